@@ -1,0 +1,1 @@
+"""The orchestrator. It knows neither Flask nor Celery."""

@@ -1,0 +1,1 @@
+"""Decisions, as pure functions: what order, what change, which batch."""

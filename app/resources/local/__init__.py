@@ -1,0 +1,1 @@
+"""Types that act on the host that Stoker runs on."""

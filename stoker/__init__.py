@@ -1,0 +1,1 @@
+"""The front door: the command line, process wiring and the plug-in SDK."""

@@ -1,0 +1,1 @@
+"""Celery: the app, its thin tasks, and the processes that run them."""
