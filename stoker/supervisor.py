@@ -1,0 +1,44 @@
+"""Runs a process's parts in the foreground until a signal arrives or one of them dies."""
+
+import os
+import signal
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Protocol
+
+from stoker.errors import StokerError
+
+
+class Part(Protocol):
+    def start(self) -> None: ...
+
+    def is_alive(self) -> bool: ...
+
+    def stop(self) -> None:
+        """Finish the work in hand, then return."""
+
+
+def supervise(parts: Mapping[str, Part], on_started: Callable[[], None] = lambda: None) -> None:
+    """Start the parts in order and stop them in reverse. A second Ctrl-C does not wait for work in hand."""
+    # A plain flag, because a handler that took an Event's lock could deadlock with the code it interrupted.
+    stopping = False
+
+    def on_signal(number: int, frame: object) -> None:
+        nonlocal stopping
+        if stopping and number == signal.SIGINT:
+            os._exit(128 + number)
+        stopping = True
+
+    with ExitStack() as running:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            running.callback(signal.signal, number, signal.signal(number, on_signal))
+        for part in parts.values():
+            part.start()
+            running.callback(part.stop)
+        on_started()
+        while not stopping:
+            for name, part in parts.items():
+                if not part.is_alive():
+                    raise StokerError(f"{name} stopped unexpectedly; the log says why")
+            time.sleep(0.1)

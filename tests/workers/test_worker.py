@@ -1,0 +1,147 @@
+"""A real worker in this process, on each broker, around a fake engine."""
+
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+
+from app.engine.doorbell import Ring, StepKind
+from tests.support.servers import redis_server, wait_until
+from workers.beat import Beat
+from workers.celery_app import EMBEDDED_BROKER_URL, make_celery
+from workers.doorbell import CeleryDoorbell
+from workers.worker import Worker
+
+
+class FakeEngine:
+    def __init__(self):
+        self.ran, self.sweeps, self.renewals, self.ticks = [], [], 0, 0
+        self.on_run = self.on_sweep = self.on_renew = lambda *arguments: None
+
+    def run(self, kind, step_id):
+        self.ran.append((kind, step_id))
+        self.on_run(step_id)
+
+    def renew_leases(self):
+        self.renewals += 1
+        self.on_renew()
+
+    def sweep(self, busy):
+        self.sweeps.append(busy)
+        self.on_sweep()
+
+    def fire_schedules(self):
+        self.ticks += 1
+
+
+@pytest.fixture
+def engine():
+    return FakeEngine()
+
+
+@pytest.fixture(params=["embedded", "redis"])
+def celery(request):
+    if request.param == "embedded":
+        yield make_celery(EMBEDDED_BROKER_URL)
+    else:
+        with redis_server() as redis:
+            yield make_celery(redis.url)
+
+
+@contextmanager
+def running(part):
+    part.start()
+    try:
+        yield
+    finally:
+        part.stop()
+    assert not part.is_alive()
+
+
+def working(celery, engine):
+    return running(Worker(celery, engine, concurrency=1, lease_seconds=0.15, send_events=False))
+
+
+def ring(celery, *step_ids, countdown=0):
+    CeleryDoorbell(celery).ring([Ring(StepKind.CHECK, step_id, "label", countdown) for step_id in step_ids])
+
+
+def fail(*arguments):
+    raise RuntimeError("the database is away")
+
+
+def test_each_kind_of_step_reaches_the_engine(celery, engine):
+    steps = [(kind, number) for number, kind in enumerate(StepKind)]
+    with working(celery, engine):
+        CeleryDoorbell(celery).ring([Ring(kind, number, "label", 0) for kind, number in steps])
+        wait_until(lambda: len(engine.ran) == len(steps))
+    assert engine.ran == steps
+
+
+def test_a_long_chain_and_a_deep_backlog_both_get_through(celery, engine):
+    # With a poll interval between hops, or between prefetches, either would take many minutes.
+    engine.on_run = lambda step_id: ring(celery, step_id + 1) if step_id < 299 else time.sleep(0.001)
+    with working(celery, engine):
+        ring(celery, 0, *range(300, 1500))
+        wait_until(lambda: len(engine.ran) == 1500, timeout=60)
+    assert sorted(step_id for _, step_id in engine.ran) == list(range(1500))
+
+
+def test_a_countdown_is_never_early_and_overtakes_a_longer_one(celery, engine):
+    times = []
+    engine.on_run = lambda step_id: times.append(time.monotonic())
+    with working(celery, engine):
+        ring(celery, 1, countdown=3600)
+        rung = time.monotonic()
+        ring(celery, 2, countdown=0.3)
+        wait_until(lambda: times)
+    assert engine.ran == [(StepKind.CHECK, 2)]
+    assert times[0] - rung >= 0.29
+
+
+def test_a_step_that_raises_does_not_stop_the_worker(celery, engine):
+    engine.on_run = fail
+    with working(celery, engine):
+        ring(celery, 1, 2)
+        wait_until(lambda: len(engine.ran) == 2)
+
+
+def test_housekeeping_goes_on_beside_a_full_pool_and_reports_the_backlog(celery, engine):
+    release = threading.Event()
+    engine.on_run = lambda step_id: release.wait(60)
+    with working(celery, engine):
+        wait_until(lambda: engine.sweeps)
+        assert engine.sweeps[0] is False
+        ring(celery, 1, 2, 3)
+        wait_until(lambda: engine.sweeps[-1])
+        renewals = engine.renewals
+        wait_until(lambda: engine.renewals > renewals)
+        release.set()
+        wait_until(lambda: len(engine.ran) == 3 and not engine.sweeps[-1])
+
+
+def test_a_stuck_sweep_does_not_hold_up_renewals(engine):
+    release = threading.Event()
+    engine.on_sweep = lambda: release.wait(60)
+    with working(make_celery(EMBEDDED_BROKER_URL), engine):
+        wait_until(lambda: engine.sweeps and engine.renewals >= 5)
+        assert len(engine.sweeps) == 1
+        release.set()
+
+
+def test_failing_housekeeping_is_logged_once_and_repeated(engine, caplog):
+    engine.on_sweep = engine.on_renew = fail
+    with working(make_celery(EMBEDDED_BROKER_URL), engine):
+        wait_until(lambda: len(engine.sweeps) >= 2 and engine.renewals >= 2)
+    assert sorted(record.message for record in caplog.records if record.name == "workers.housekeeping") == [
+        "lease renewal failed and will be tried again",
+        "sweep failed and will be tried again",
+    ]
+
+
+def test_beat_fires_the_schedules_and_writes_no_file(celery, engine, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with working(celery, engine), running(Beat(celery)):
+        wait_until(lambda: engine.ticks >= 2)
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,44 @@
+"""The Celery tasks. Each calls the engine once and never waits."""
+
+from typing import Protocol
+
+from celery import Celery
+
+from app.engine.doorbell import StepKind
+
+TICK_TASK = "stoker.schedule.tick"
+
+
+class Engine(Protocol):
+    """What a worker needs of the engine. Every method is called from several threads."""
+
+    def run(self, kind: StepKind, step_id: int) -> None:
+        """Claim the step if it is due, do it, commit, and ring for whatever follows."""
+
+    def renew_leases(self) -> None:
+        """Extend the leases of the steps that this process is running."""
+
+    def sweep(self, busy: bool) -> None:
+        """Ring for overdue steps. `busy` says that this worker already has a backlog."""
+
+    def fire_schedules(self) -> None:
+        """Start whatever the schedules say is due."""
+
+
+def register_tasks(celery: Celery, engine: Engine) -> None:
+    for kind in StepKind:
+        _register_step(celery, engine, kind)
+
+    def tick() -> None:
+        engine.fire_schedules()
+
+    # With events, a tick a second would bury the steps in Flower's list.
+    celery.task(tick, name=TICK_TASK, send_events=False, shared=False, lazy=False)
+
+
+def _register_step(celery: Celery, engine: Engine, kind: StepKind) -> None:
+    def step(step_id: int, label: str) -> None:
+        """The label is there for Flower to show."""
+        engine.run(kind, step_id)
+
+    celery.task(step, name=kind.value, shared=False, lazy=False)
