@@ -1,0 +1,1 @@
+"""The intrinsic functions. `versions` says which format has which."""

@@ -1,0 +1,30 @@
+"""Every bound on what a template may cost. Each is far above what Heat accepts by default."""
+
+MIB = 1024 * 1024
+
+# The size of a value is its characters plus this much for every scalar, list and map in it.
+NODE_SIZE = 16
+
+# One template or environment, with its aliases expanded. Heat: 512 KiB of text.
+MAX_DOCUMENT_SIZE = 32 * MIB
+
+# Lists and maps inside one another, in a document or in a computed value.
+MAX_DEPTH = 200
+
+# All that one expression reads and builds.
+MAX_VALUE_SIZE = 32 * MIB
+
+# Copies made by one `repeat`.
+MAX_REPEAT_ITEMS = 100_000
+
+# Named conditions that are defined by one another.
+MAX_CONDITION_DEPTH = 64
+
+# One yaql expression. Heat: 200 items and 10,000 bytes.
+MAX_YAQL_ITEMS = 100_000
+MAX_YAQL_BYTES = 16 * MIB
+MAX_YAQL_INTEGER_BITS = 8192
+MAX_YAQL_CPU_SECONDS = 5.0
+
+# Steps from a resource's type to what implements it.
+MAX_REGISTRY_HOPS = 100

@@ -1,0 +1,174 @@
+"""A template as written: its version, its sections and the shape of each. `bind` applies parameters to it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from app.template.binding import bind
+from app.template.bound import BoundTemplate, OutputSpec, ResourceSpec
+from app.template.declarations import Declarations
+from app.template.diagnostics import Diagnostic, Severity, suggest_or_list
+from app.template.loading import Document, Path, Source, load_document
+from app.template.parameters import CFN_PSEUDO_PARAMETERS, HOT_PSEUDO_PARAMETERS, Parameter
+from app.template.values import Json, kind_of
+from app.template.versions import DIALECTS, Dialect, dialect_of
+
+__all__ = ["BoundTemplate", "OutputSpec", "ResourceSpec", "Template", "parse_template"]
+
+_RESOURCE_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
+    "type": ((str,), "a string"),
+    "properties": ((dict,), "a map"),
+    "metadata": ((dict,), "a map"),
+    "update_policy": ((dict,), "a map"),
+    "depends_on": ((list, str), "a list or a string"),
+    "deletion_policy": ((str, dict), "a string"),
+    "external_id": ((str, dict), "a string"),
+    "condition": ((str, bool, dict), "a string, a boolean or a function"),
+    "description": ((str,), "a string"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Template:
+    document: Document = field(repr=False)
+    dialect: Dialect = field(repr=False)
+    description: str | None
+    parameters: Mapping[str, Parameter]
+    parameter_groups: tuple[Json, ...]
+    # The well-formed keys of each resource and output, under HOT's names.
+    resource_sections: Mapping[str, Mapping[str, Json]] = field(repr=False)
+    output_sections: Mapping[str, Mapping[str, Json]] = field(repr=False)
+    conditions: Mapping[str, Json] = field(repr=False)
+    diagnostics: tuple[Diagnostic, ...]
+
+    @property
+    def data(self) -> dict[str, Json]:
+        data: dict[str, Json] = self.document.data
+        return data
+
+    @property
+    def file(self) -> str:
+        return self.document.file
+
+    @property
+    def version(self) -> str:
+        """The version's date, also where the template gives a release's name."""
+        return self.dialect.date
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        return tuple(self.output_sections)
+
+    @property
+    def pseudo_parameter_names(self) -> tuple[str, ...]:
+        return HOT_PSEUDO_PARAMETERS if self.dialect.is_hot else CFN_PSEUDO_PARAMETERS
+
+    def bind(self, parameters: Mapping[str, Json]) -> BoundTemplate:
+        """Settles conditions and finds dependencies, reading only the parameters that this takes."""
+        return bind(self, parameters)
+
+
+def parse_template(source: Source, file: str) -> Template:
+    """Raises TemplateError for bad syntax or a bad version. Other problems are in the result's diagnostics."""
+    document = load_document(source, file)
+    return _Reader(document, dialect_of(document)).template()
+
+
+class _Reader:
+    def __init__(self, document: Document, dialect: Dialect) -> None:
+        self._document, self._dialect = document, dialect
+        self._problems = list(document.warnings)
+
+    def template(self) -> Template:
+        data, sections = self._document.data, self._dialect.sections
+        for key in data:
+            if key != self._dialect.key and key not in sections.values():
+                message, hint = f"The template section is invalid: {key}", self._hint(key, "sections")
+                self._report("unknown-section", message, (key,), hint, heat_type="InvalidTemplateSection")
+        declarations = Declarations(self._document, self._dialect, self._problems)
+        parameters = {name: declarations.parameter(name, spec) for name, spec in self._section("parameters").items()}
+        groups = declarations.groups(data.get("parameter_groups") if self._dialect.is_hot else None, parameters)
+        resources = {name: self._resource(name, spec) for name, spec in self._section("resources").items()}
+        outputs = {name: self._output(name, spec) for name, spec in self._section("outputs").items()}
+        conditions = self._section("conditions")
+        description = data.get(sections["description"])
+        return Template(
+            self._document,
+            self._dialect,
+            description=None if description is None else str(description),
+            parameters=parameters,
+            parameter_groups=groups,
+            resource_sections=resources,
+            output_sections=outputs,
+            conditions=conditions,
+            diagnostics=tuple(self._problems),
+        )
+
+    def _report(
+        self,
+        code: str,
+        message: str,
+        path: Path,
+        hint: str | None = None,
+        severity: Severity = "error",
+        heat_type: str = "StackValidationFailed",
+    ) -> None:
+        self._problems.append(
+            self._document.problem(code, message, path, key=True, hint=hint, severity=severity, heat_type=heat_type)
+        )
+
+    def _hint(self, key: str, table: str) -> str | None:
+        for other in DIALECTS:
+            if other.is_hot == self._dialect.is_hot and key in getattr(other, table).values():
+                return f"{key!r} needs {other.key}: {other.date}"
+        return suggest_or_list(key, getattr(self._dialect, table).values())
+
+    def _section(self, name: str) -> dict[str, Json]:
+        key = self._dialect.sections.get(name)
+        section = self._document.data.get(key) or {}
+        if isinstance(section, dict):
+            return section
+        self._report("bad-section", f"The {key} section must be a map, not {kind_of(section)}", (str(key),))
+        return {}
+
+    def _keys(self, what: str, spec: dict[str, Json], path: Path, table: str, strict: bool) -> dict[str, Json]:
+        keys = getattr(self._dialect, table)
+        known = {name: spec[key] for name, key in keys.items() if key in spec}
+        for key in spec if len(known) < len(spec) else ():
+            if key not in keys.values():
+                message = f'"{key}" is not a valid keyword inside {what} definition'
+                self._report(
+                    "unknown-key", message, (*path, key), self._hint(key, table), "error" if strict else "warning"
+                )
+        return known
+
+    def _resource(self, name: str, spec: Json) -> dict[str, Json]:
+        path, keys = (self._dialect.sections["resources"], name), self._dialect.resource_keys
+        if "/" in name:
+            self._report("bad-resource", f'Resource name may not contain "/": {name}', path)
+        if not isinstance(spec, dict):
+            message = f"Resources must contain Resource. Resource {name} is {kind_of(spec)}, not a map"
+            self._report("bad-resource", message, path, "check the indentation")
+            return {}
+        if spec.get(keys["type"]) in (None, ""):
+            self._report("bad-resource", f'Resource {name} is missing "{keys["type"]}"', path)
+        sound = {}
+        for key, value in self._keys("a resource", spec, path, "resource_keys", self._dialect.is_hot).items():
+            kinds, wanted = _RESOURCE_KINDS[key]
+            if isinstance(value, kinds):
+                sound[key] = value
+            elif value is not None:
+                message = f"Resource {name} {keys[key]} type must be {wanted}, not {kind_of(value)}"
+                self._report("bad-resource", message, (*path, keys[key]))
+        return sound
+
+    def _output(self, name: str, spec: Json) -> dict[str, Json]:
+        path, value_key = (self._dialect.sections["outputs"], name), self._dialect.output_keys["value"]
+        if not isinstance(spec, dict):
+            message = f"Output {name} must be a map, not {kind_of(spec)}"
+            self._report("bad-output", message, path, f"put the value under '{value_key}:'")
+            return {}
+        if value_key not in spec:
+            self._report("bad-output", f"Each output definition must contain a {value_key} key.", path)
+        return self._keys("an output", spec, path, "output_keys", self._dialect.is_hot)
