@@ -1,0 +1,28 @@
+"""The `stoker` command. A group of commands is a module here, and imports what is heavy only when a command runs."""
+
+import sys
+
+import typer
+
+from stoker.cli import db, serve, stack
+from stoker.cli.text import printable
+from stoker.errors import StokerError
+
+# Plain help, because loading Rich would double the time that it takes.
+cli = typer.Typer(
+    help="Stoker runs OpenStack Heat templates. Start with `stoker up`, then `stoker stack create`.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+cli.add_typer(serve.commands)
+cli.add_typer(stack.commands, name="stack")
+cli.add_typer(db.commands, name="db")
+
+
+def main() -> None:
+    try:
+        cli(prog_name="stoker")
+    except (StokerError, OSError) as error:
+        sys.exit(f"error: {printable(str(error))}")

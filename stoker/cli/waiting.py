@@ -1,0 +1,74 @@
+"""`--wait`: a live tree on a terminal, a line an event anywhere else."""
+
+from collections.abc import Callable
+
+import typer
+from rich.console import Console
+from rich.live import Live
+
+from stoker.cli import render
+from stoker.cli.remote import Format, print_json
+from stoker.cli.text import one_line
+from stoker.client.http import Client, Json, StackRef
+from stoker.client.watch import Watch
+from stoker.errors import StokerError
+
+
+def carry_out(
+    client: Client,
+    stack: StackRef,
+    action: str,
+    send: Callable[[], None] = lambda: None,
+    *,
+    wait: bool,
+    output: Format,
+    goals: tuple[str, ...] = (),
+) -> None:
+    """Send a request and report on it. When waiting, fail unless the stack ends in `goals`, or ACTION_COMPLETE."""
+    # With JSON, progress goes to stderr, so that stdout holds one document.
+    console = Console(stderr=output is Format.JSON)
+    is_live = console.is_terminal and not console.is_dumb_terminal
+    watch = Watch(client, stack, action, with_tree=is_live) if wait else None
+    send()
+    if watch is None:
+        if output is Format.JSON:
+            print_json(client.show(stack, outputs=False))
+        else:
+            typer.echo(one_line(f"{stack.name} ({stack.id}): {action.lower()} accepted"))
+        return
+
+    try:
+        ended = _draw_tree(watch, console) if is_live else _print_events(watch, console)
+    except KeyboardInterrupt:
+        typer.echo("Stopped waiting; the operation goes on.", err=True)
+        raise typer.Exit(130) from None
+    succeeded = ended["stack_status"] in (goals or (f"{action}_COMPLETE",))
+    if succeeded and action in ("CREATE", "UPDATE"):
+        ended = client.show(stack)
+    if output is Format.JSON:
+        print_json(ended)
+    elif ended.get("outputs"):
+        typer.echo()
+        render.show(render.table(["OUTPUT", "VALUE"], render.output_rows(ended["outputs"])))
+    if not succeeded:
+        reason = ended.get("stack_status_reason")
+        raise StokerError(f"{stack.name} is {ended['stack_status']}" + (f": {reason}" if reason else ""))
+
+
+def _draw_tree(watch: Watch, console: Console) -> Json:
+    first_failure = None
+    with Live(console=console, auto_refresh=False) as live:
+        for snapshot in watch.snapshots():
+            first_failure = first_failure or next((e for e in snapshot.events if e.status.endswith("_FAILED")), None)
+            live.update(render.tree(snapshot.tree, console.height - 1), refresh=True)
+    # A rollback wipes its cause from the tree.
+    if first_failure and snapshot.tree.status.startswith("ROLLBACK"):
+        typer.echo(render.event_line(first_failure), err=console.stderr)
+    return snapshot.stack
+
+
+def _print_events(watch: Watch, console: Console) -> Json:
+    for snapshot in watch.snapshots():
+        for event in snapshot.events:
+            typer.echo(render.event_line(event), err=console.stderr)
+    return snapshot.stack

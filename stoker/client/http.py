@@ -1,0 +1,144 @@
+"""The Heat v1 wire protocol."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote, unquote, urlencode, urlsplit
+
+import urllib3
+
+from stoker.errors import StokerError
+
+Json = dict[str, Any]
+
+ALL_LEVELS = 100
+"""A `nested_depth` beyond any server's limit on nesting."""
+
+_EVENT_PAGE = 500
+
+
+class ApiError(StokerError):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Unavailable(StokerError):
+    """The server did not answer, or said to come back later."""
+
+
+@dataclass(frozen=True)
+class StackRef:
+    name: str
+    id: str
+
+    @classmethod
+    def from_url(cls, url: str) -> "StackRef":
+        *_, name, stack_id = urlsplit(url).path.split("/")
+        return cls(unquote(name), unquote(stack_id))
+
+    @property
+    def path(self) -> str:
+        return f"/stacks/{_segment(self.name)}/{_segment(self.id)}"
+
+
+def linked_stack(item: Json, relation: str) -> StackRef | None:
+    """The stack that a resource or an event links to, as `stack` or as `nested`."""
+    return next((StackRef.from_url(link["href"]) for link in item.get("links", []) if link["rel"] == relation), None)
+
+
+class Client:
+    def __init__(self, url: str, project: str, token: str = "") -> None:
+        self._url = url.rstrip("/")
+        self._base = f"{self._url}/v1/{_segment(project)}"
+        self._headers = {"Accept": "application/json"} | ({"X-Auth-Token": token} if token else {})
+        # No retries and no redirects: a request must not be made twice, nor carry the token to another host.
+        self._pool = urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=10, read=300))
+
+    def find(self, name_or_id: str) -> StackRef:
+        response = self._send("GET", f"/stacks/{_segment(name_or_id)}")
+        if response.status != 302:
+            raise self._not_heat(response)
+        return StackRef.from_url(response.headers["Location"])
+
+    def create(self, name: str, fields: Json) -> StackRef:
+        return StackRef(name, self._fetch("POST", "/stacks", "stack", {"stack_name": name, **fields})["id"])
+
+    def update(self, stack: StackRef, fields: Json, *, existing: bool = False) -> None:
+        self._command("PATCH" if existing else "PUT", stack.path, fields)
+
+    def delete(self, stack: StackRef) -> None:
+        self._command("DELETE", stack.path)
+
+    def cancel(self, stack: StackRef, *, rollback: bool) -> None:
+        action = "cancel_update" if rollback else "cancel_without_rollback"
+        self._command("POST", f"{stack.path}/actions", {action: None})
+
+    def stacks(self, **filters: Any) -> list[Json]:
+        return list(self._fetch("GET", "/stacks", "stacks", **filters))
+
+    def show(self, stack: StackRef, *, outputs: bool = True) -> Json:
+        return dict(self._fetch("GET", stack.path, "stack", resolve_outputs=outputs))
+
+    def resources(self, stack: StackRef, depth: int = 0) -> list[Json]:
+        return list(self._fetch("GET", f"{stack.path}/resources", "resources", nested_depth=depth or None))
+
+    def output(self, stack: StackRef, key: str) -> Json:
+        return dict(self._fetch("GET", f"{stack.path}/outputs/{_segment(key)}", "output"))
+
+    def latest_events(self, stack: StackRef, count: int, depth: int = 0) -> list[Json]:
+        """Oldest first."""
+        return self._events(stack, depth, sort_dir="desc", limit=count)[::-1]
+
+    def events(self, stack: StackRef, depth: int = 0, after: str | None = None) -> Iterator[Json]:
+        """Oldest first."""
+        while page := self._events(stack, depth, sort_dir="asc", limit=_EVENT_PAGE, marker=after):
+            yield from page
+            if len(page) < _EVENT_PAGE or page[-1]["id"] == after:
+                return
+            after = page[-1]["id"]
+
+    def _events(self, stack: StackRef, depth: int, **query: Any) -> list[Json]:
+        return list(self._fetch("GET", f"{stack.path}/events", "events", nested_depth=depth or None, **query))
+
+    def _fetch(self, method: str, path: str, key: str, body: Json | None = None, **query: Any) -> Any:
+        given = urlencode({name: value for name, value in query.items() if value is not None})
+        response = self._send(method, f"{path}?{given}" if given else path, body)
+        try:
+            return response.json()[key]
+        except (ValueError, LookupError, TypeError):
+            raise self._not_heat(response) from None
+
+    def _command(self, method: str, path: str, body: Json | None = None) -> None:
+        if (response := self._send(method, path, body)).status >= 300:
+            raise self._not_heat(response)
+
+    def _send(self, method: str, path: str, body: Json | None = None) -> urllib3.BaseHTTPResponse:
+        try:
+            response = self._pool.request(method, self._base + path, headers=self._headers, json=body)
+        except urllib3.exceptions.HTTPError as error:
+            reason = getattr(error.__cause__, "strerror", None) or error
+            raise Unavailable(f"no answer from {self._url}: {reason}; is `stoker up` running?") from error
+        except UnicodeEncodeError as error:
+            raise StokerError("an argument is not valid UTF-8") from error
+        if response.status in (502, 503, 504):
+            raise Unavailable(self._message(response))
+        if response.status >= 400:
+            hint = "; give a valid token with --token or STOKER_TOKEN" if response.status == 401 else ""
+            message = self._message(response)
+            raise ApiError(response.status, message.rstrip(".") + hint if hint else message)
+        return response
+
+    def _message(self, response: urllib3.BaseHTTPResponse) -> str:
+        try:
+            return str(response.json()["error"]["message"])
+        except (ValueError, LookupError, TypeError):
+            return f"{self._base} answered {response.status} {response.reason}"
+
+    def _not_heat(self, response: urllib3.BaseHTTPResponse) -> ApiError:
+        message = f"{self._url} gave an unexpected answer (HTTP {response.status}); is it the server's root?"
+        return ApiError(response.status, message)
+
+
+def _segment(text: str) -> str:
+    return quote(text, safe="", errors="surrogateescape")

@@ -1,0 +1,51 @@
+"""waitress as a part of a process."""
+
+import socket
+import threading
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+from waitress import wasyncore
+from waitress.server import create_server
+
+from stoker.errors import StokerError
+
+THREADS = 16
+DRAIN_SECONDS = 10
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Done before anything slow, so that a port in use is found at once and port 0 has its number."""
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:
+        reason = str(getattr(error, "strerror", None) or error).partition(" (while")[0]
+        raise StokerError(f"cannot listen on {host}:{port}: {reason}; choose another --host or --port") from error
+
+
+class HttpServer:
+    def __init__(self, application: WSGIApplication, listener: socket.socket) -> None:
+        self._channels: dict[int, Any] = {}
+        self._server: Any = create_server(
+            application,
+            map=self._channels,
+            sockets=[listener],
+            threads=THREADS,
+            connection_limit=500,
+            asyncore_use_poll=True,
+            ident="stoker",
+        )
+        self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
+    def stop(self) -> None:
+        self._server.accepting = False
+        self._server.task_dispatcher.shutdown(timeout=DRAIN_SECONDS)
+        # Sockets belong to the loop's thread, and the loop ends when it has none left.
+        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
+        self._thread.join(DRAIN_SECONDS)
