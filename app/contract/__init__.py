@@ -1,1 +1,20 @@
-"""What a resource type is."""
+"""What a resource type is: its schemas, its context and its errors."""
+
+from app.contract.children import Child, ChildState, MemberSpec, Nested, NestedResources, NestedTemplate
+from app.contract.context import Context, Resource, SignalAddress, StackInfo
+from app.contract.errors import InvalidSignal, ResourceFailed, Retry, UnknownAttribute
+from app.contract.resource_type import Change, NotYet, ResourceType
+from app.contract.schema import Attribute, Kind, OnChange, Problem, Property, Schema
+from app.planning.change import Verdict
+from app.planning.states import Action, Status
+from app.template.constraints import AllowedPattern, AllowedValues, Custom, Length, Modulo, Range
+from app.template.expressions import select_path
+from app.template.values import UNKNOWN, Json, is_known
+
+__all__ = [
+    "UNKNOWN", "Action", "AllowedPattern", "AllowedValues", "Attribute", "Change", "Child", "ChildState", "Context",
+    "Custom", "InvalidSignal", "Json", "Kind", "Length", "MemberSpec", "Modulo", "Nested", "NestedResources",
+    "NestedTemplate", "NotYet", "OnChange", "Problem", "Property", "Range", "Resource", "ResourceFailed",
+    "ResourceType", "Retry", "Schema", "SignalAddress", "StackInfo", "Status", "UnknownAttribute", "Verdict",
+    "is_known", "select_path",
+]  # fmt: skip

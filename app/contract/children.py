@@ -1,0 +1,95 @@
+"""How a resource owns a nested stack. What it asks for here happens in the transaction that ends its step."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Protocol
+
+from app.contract.errors import ResourceFailed
+from app.planning.rolling import Member
+from app.planning.states import Action, Status
+from app.template.values import Json
+
+if TYPE_CHECKING:
+    from app.contract.context import Resource
+
+
+@dataclass(frozen=True)
+class NestedTemplate:
+    """A template from the request's files, with its parameters."""
+
+    file: str
+    parameters: Mapping[str, Json]
+
+
+@dataclass(frozen=True)
+class MemberSpec:
+    """One resource, given by its values: no function in it is evaluated again."""
+
+    type: str
+    properties: Mapping[str, Json] = field(default_factory=dict)
+    metadata: Mapping[str, Json] = field(default_factory=dict)
+    depends_on: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class NestedResources:
+    """Resources that a type generates. With `copies`, each stands for that many like it."""
+
+    members: Mapping[str, MemberSpec]
+    copies: int = 1
+
+
+Nested = NestedTemplate | NestedResources
+
+
+@dataclass(frozen=True)
+class ChildState:
+    id: str
+    arn: str
+    action: Action
+    status: Status
+    failure: ResourceFailed | None
+    between_batches: bool
+
+
+class ChildView(Protocol):
+    def state(self) -> ChildState | None:
+        """None until the nested stack exists."""
+
+    def resources(self) -> Mapping[str, Resource]:
+        """Its resources by name, oldest first."""
+
+    def resource(self, name: str) -> Resource | None: ...
+
+
+class Child(ChildView, Protocol):
+    def apply(self, content: Nested) -> None:
+        """Create the nested stack, or update it; a running operation is superseded."""
+
+    def start(self, action: Action) -> None:
+        """Delete, suspend, resume or check it."""
+
+    def stop(self) -> None:
+        """Fail its running operation and stop its polling."""
+
+    def keep_outputs(self) -> None:
+        """Make its outputs this resource's attributes."""
+
+    def open_group(self) -> None:
+        """Start an operation that runs the batches it is given, until `close_group`."""
+
+    def members(self) -> Sequence[Member]:
+        """The group's members, oldest first."""
+
+    def has_leftovers(self) -> bool:
+        """Whether replaced or removed members still await the clean-up that ends every batch."""
+
+    def revision(self, spec: MemberSpec, name: str) -> str:
+        """A hash of the member's values, the files it reaches and the parts of the environment it uses."""
+
+    def run_batch(self, put: Mapping[str, MemberSpec], remove: Collection[str] = (), *, rolling: bool = False) -> None:
+        """Create or update the members in `put`, then delete those in `remove`. No other member is touched."""
+
+    def close_group(self) -> None: ...

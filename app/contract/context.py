@@ -1,0 +1,106 @@
+"""What a resource type can see and do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Protocol
+
+from app.contract.children import Child, ChildView
+from app.planning.states import Action, Status
+from app.template.values import Json
+
+
+@dataclass(frozen=True)
+class StackInfo:
+    id: str
+    name: str
+    project: str
+
+
+@dataclass(frozen=True)
+class SignalAddress:
+    """Ways to signal one resource, and no other, for as long as it exists."""
+
+    endpoint: str  # the Heat route; send `token` as X-Auth-Token
+    token: str
+    signal_url: str  # signed, for POST without credentials
+    wait_condition_url: str  # signed, for PUT without credentials
+
+
+class Resource(Protocol):
+    """A resource as it is stored."""
+
+    name: str
+    type_name: str  # as the template wrote it
+    implementation: str  # the type that this resolved to
+    stack: StackInfo
+    token: str  # fixed before the first call of handle_create: stamp it on what you make
+    physical_id: str | None
+    action: Action
+    status: Status
+
+    @property
+    def physical_name(self) -> str:
+        """A name that is unique to this resource: stack, resource and part of the token."""
+
+    @property
+    def properties(self) -> Mapping[str, Json]:
+        """Every declared property, with its type or default; during an update, the new values."""
+
+    @property
+    def metadata(self) -> Mapping[str, Json]: ...
+
+    @property
+    def update_policy(self) -> Mapping[str, Json]: ...
+
+    @property
+    def template_file(self) -> str | None:
+        """The file that the type name resolved to, if it is a template."""
+
+    @property
+    def attributes(self) -> dict[str, Json]:
+        """What `get_attr` reads, unless the type overrides `attribute`."""
+
+    @property
+    def data(self) -> dict[str, Json]:
+        """The type's own notes, kept for the life of the resource."""
+
+    @property
+    def child(self) -> ChildView: ...
+
+    @property
+    def signal_address(self) -> SignalAddress: ...
+
+    def reference(self) -> Json:
+        """What `get_resource` gives."""
+
+    def attribute(self, name: str, path: Sequence[str | int] = ()) -> Json:
+        """What `get_attr` gives."""
+
+
+class Context(Resource, Protocol):
+    """A resource during one step.
+
+    Changes to `physical_id`, `attributes` and `data` are stored when the step ends, even if it raises.
+    """
+
+    now: float  # the database's clock, in seconds since the epoch
+    started_at: float  # when this action began
+    random: Random
+
+    @property
+    def child(self) -> Child: ...
+
+    def note(self, text: str) -> None:
+        """Add an event to the resource's history."""
+
+    def find(self, reference: str) -> Resource | None:
+        """The resource of this project that has this physical id or signed URL."""
+
+    def watch(self, other: Resource) -> None:
+        """Run this action's next check as soon as `other` is signalled."""
+
+    def reconcile(self) -> None:
+        """Have `handle_reconcile` run, once no operation is acting on this resource."""

@@ -1,0 +1,130 @@
+"""The base of every resource type.
+
+A `handle_*` starts something and returns JSON state. Its `check_*_complete`, if the type defines one, gets that state
+on any worker until it answers True. Neither may sleep, and either may run twice.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from app.contract.children import Nested
+from app.contract.context import Context, Resource
+from app.contract.errors import UnknownAttribute
+from app.contract.schema import Attribute, OnChange, Problem, Schema
+from app.planning.change import Verdict
+from app.template.expressions import select_path
+from app.template.values import Json
+
+
+@dataclass(frozen=True)
+class NotYet:
+    """Check again in `after` seconds (default: backing off), with `state` (default: as it was). A wake comes sooner."""
+
+    after: float | None = None
+    state: Json = None
+
+
+@dataclass(frozen=True)
+class Change:
+    old: Mapping[str, Json]
+    new: Mapping[str, Json]
+    changed: frozenset[str]  # includes what an interrupted update may have half applied
+    undoing: bool = False  # a rollback to the very definition that this resource was built from
+
+
+class ResourceType:
+    name: ClassVar[str]
+    properties: ClassVar[Schema | None] = {}  # None accepts anything
+    attributes: ClassVar[Mapping[str, Attribute]] = {}
+    update_policy: ClassVar[Schema | None] = {}
+    admin_only: ClassVar[bool] = False
+    # False promises that handlers change nothing outside their context, so no intent need be committed before them.
+    acts_outside: ClassVar[bool] = True
+    # The resource is its nested stack: it is mended in place, and a newer update takes over without waiting.
+    is_stack: ClassVar[bool] = False
+
+    # Before anything runs
+
+    def validate(self, properties: Mapping[str, Json]) -> Iterable[Problem]:
+        """Rules that span properties. Called once all of them are known and fit the schema."""
+        return ()
+
+    def nested(self, properties: Mapping[str, Json], template_file: str | None) -> Nested | None:
+        """What the nested stack would hold, so that it can be validated. Values may still be UNKNOWN."""
+        return None
+
+    def has_attribute(self, name: str) -> bool:
+        return name in self.attributes or name == "show"
+
+    def judge(self, resource: Resource, change: Change) -> Verdict:
+        """Keep, update in place or replace. By default the properties' `on_change` decides."""
+        if not change.changed:
+            return Verdict.KEEP
+        schema = self.properties or {}
+        replace = any(key in schema and schema[key].on_change is OnChange.REPLACE for key in change.changed)
+        return Verdict.REPLACE if replace else Verdict.UPDATE
+
+    def survives_failure(self, resource: Resource) -> bool:
+        """Whether the next update may mend this failed resource in place instead of replacing it."""
+        return self.is_stack
+
+    # Reading. These use what is stored and call no provider.
+
+    def reference(self, resource: Resource) -> Json:
+        return resource.physical_id or resource.name
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        if not self.has_attribute(name):
+            raise UnknownAttribute
+        return select_path(resource.attributes.get(name), path)
+
+    def all_attributes(self, resource: Resource) -> dict[str, Json]:
+        return {name: self.attribute(resource, name, ()) for name in self.attributes if name != "show"}
+
+    def show_metadata(self, resource: Resource) -> Mapping[str, Json]:
+        return resource.metadata
+
+    # Acting
+
+    def handle_create(self, ctx: Context) -> Json:
+        """If `ctx.physical_id` is already set, an earlier attempt made it: carry on from there."""
+
+    def handle_update(self, ctx: Context, change: Change) -> Json: ...
+
+    def handle_delete(self, ctx: Context) -> Json:
+        """Must succeed if the thing is already gone, or was never made (`ctx.physical_id` is None)."""
+
+    def handle_suspend(self, ctx: Context) -> Json: ...
+
+    def handle_resume(self, ctx: Context) -> Json: ...
+
+    def handle_check(self, ctx: Context) -> Json:
+        """Raise if the real thing is missing or unhealthy."""
+
+    def handle_reconcile(self, ctx: Context) -> Json:
+        """Act on what a signal stored in `ctx.data`. The resource's status does not change."""
+
+    def handle_cancel(self, ctx: Context, state: Json) -> None:
+        """The engine has stopped polling `ctx.action`: withdraw it, if the provider allows."""
+
+    def find_created(self, ctx: Context) -> Sequence[str]:
+        """The physical ids of all that bears `ctx.token`. The engine keeps one and deletes its twins."""
+        return ()
+
+    def refresh(self, ctx: Context) -> None:
+        """Something in the nested stack changed outside an operation: bring the attributes up to date."""
+
+    # Signals
+
+    def signal_target(self, resource: Resource) -> str | None:
+        """The reference of another resource that a signal to this one changes."""
+        return None
+
+    def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
+        """Record the signal and return the text of its event. It runs inside a transaction: call no provider."""
+        raise NotImplementedError
+
+    @property
+    def takes_signals(self) -> bool:
+        return type(self).handle_signal is not ResourceType.handle_signal

@@ -1,0 +1,72 @@
+"""The two sealed values of a resource row: what was applied to it, and what it has become."""
+
+from dataclasses import dataclass, field, replace
+
+from app.planning.change import changed_keys, same
+from app.store.vault import Vault
+from app.template.values import Json
+
+
+@dataclass(frozen=True)
+class Applied:
+    properties: dict[str, Json] = field(default_factory=dict)
+    metadata: dict[str, Json] = field(default_factory=dict)
+    update_policy: dict[str, Json] = field(default_factory=dict)
+    deletion_policy: str = "Delete"
+    template_file: str | None = None
+    external_id: str | None = None
+    secrets: list[str] = field(default_factory=list)
+    # An update that began and has not succeeded, and every property that such updates may have touched.
+    attempt: "Applied | None" = None
+    unsettled: list[str] = field(default_factory=list)
+
+    def changes_to(self, wanted: "Applied") -> frozenset[str]:
+        return changed_keys(self.properties, wanted.properties).union(self.unsettled)
+
+    def attempting(self, wanted: "Applied") -> "Applied":
+        return replace(self, attempt=wanted, unsettled=sorted(self.changes_to(wanted)))
+
+    def same_as(self, other: "Applied") -> bool:
+        return same(self._to_json(), other._to_json())
+
+    def seal(self, vault: Vault) -> bytes:
+        return vault.seal(self._to_json())
+
+    @classmethod
+    def open(cls, vault: Vault, sealed: bytes | None) -> "Applied":
+        values = vault.open(sealed) or {}
+        return cls(**{**values, "attempt": cls(**values["attempt"]) if values.get("attempt") else None})
+
+    def _to_json(self) -> dict[str, Json]:
+        return {**vars(self), "attempt": self.attempt and self.attempt._to_json()}
+
+
+@dataclass
+class State:
+    attributes: dict[str, Json] = field(default_factory=dict)
+    data: dict[str, Json] = field(default_factory=dict)
+    secrets: list[str] = field(default_factory=list)
+    interrupted: bool = False  # it is FAILED because the engine stopped, and not because it is broken
+    unfinished: bool = False  # its last create or update did not succeed
+
+    def seal(self, vault: Vault) -> bytes:
+        return vault.seal(vars(self))
+
+    @classmethod
+    def open(cls, vault: Vault, sealed: bytes | None) -> "State":
+        return cls(**(vault.open(sealed) or {}))
+
+    def rebased(self, read: "State", latest: "State") -> "State":
+        """These changes to `read`, made to `latest` instead, so that a signal that came in between is kept."""
+        return State(
+            _merge(self.attributes, read.attributes, latest.attributes),
+            _merge(self.data, read.data, latest.data),
+            sorted({*self.secrets, *latest.secrets}),
+            self.interrupted,
+            self.unfinished,
+        )
+
+
+def _merge(mine: dict[str, Json], read: dict[str, Json], latest: dict[str, Json]) -> dict[str, Json]:
+    touched = changed_keys(read, mine)
+    return {k: v for k, v in latest.items() if k not in touched} | {k: v for k, v in mine.items() if k in touched}

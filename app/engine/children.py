@@ -1,0 +1,200 @@
+"""A resource's control of its nested stack. Work is prepared during the step and takes effect in its commit."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from app.contract import Action, MemberSpec, Nested, NestedTemplate, ResourceFailed
+from app.engine import operations, phases
+from app.engine.blueprint import Blueprint, Definition
+from app.engine.core import Transaction
+from app.engine.identity import Identity
+from app.engine.library import Draft
+from app.engine.operations import Terms
+from app.engine.phases import Phase, Wanted
+from app.engine.reading import StoredChild
+from app.engine.scope import outputs_of
+from app.planning.rolling import Member
+from app.planning.secrets import found_in
+from app.store import resources, stacks, steps
+from app.store.resources import Outline
+from app.store.rows import StackRow
+from app.template.values import Json
+
+if TYPE_CHECKING:
+    from app.engine.context import StepContext
+
+
+def member_values(spec: MemberSpec) -> dict[str, Json]:
+    return {**vars(spec), "depends_on": list(spec.depends_on)}
+
+
+def nested_definition(parent: Blueprint, name: str, type_name: str, content: Nested | None) -> Definition:
+    """The definition of the stack that a resource of `parent` owns. With no content it is a group's."""
+    base = Definition(parent.definition.bundle_id, registry_scope=parent.registry.descend(name, type_name).scope)
+    if isinstance(content, NestedTemplate):
+        return replace(base, file=content.file, parameters=content.parameters)
+    members = content.members if content else {}
+    return replace(base, resources={name: member_values(spec) for name, spec in members.items()})
+
+
+class ChildControl(StoredChild):
+    """The contract's `Child`."""
+
+    def __init__(self, owner: StepContext) -> None:
+        super().__init__(owner.reader, owner.row.child_stack_id)
+        self._owner, self._core = owner, owner.reader.core
+
+    def apply(self, content: Nested) -> None:
+        owner = self._owner
+        facade = {
+            "metadata": owner.metadata,
+            "deletion_policy": owner.applied.deletion_policy,
+            "update_policy": owner.update_policy,
+        }
+        definition = replace(self._definition(content), facade=facade, options=owner.inherited_options())
+        definition = self._with_secrets(definition, [definition.parameters, definition.resources, facade])
+        identity, is_new = self._identity()
+        draft, blueprint = self._compile(definition, identity)
+
+        def effect(tx: Transaction) -> None:
+            tx.store(draft)
+            stack, terms = self._stack_and_terms(tx, identity, draft, is_new)
+            (operations.create if is_new else operations.update)(tx, stack, blueprint, terms)
+
+        owner.effects.append(effect)
+
+    def start(self, action: Action) -> None:
+        options = self._owner.inherited_options()
+
+        def effect(tx: Transaction) -> None:
+            if (stack := tx.stack(self._id)).deleted_at is None:
+                operations.act(tx, stack, action, self._terms(tx.stack(self._owner.stack.id)), options)
+
+        self._owner.effects.append(effect)
+
+    def stop(self) -> None:
+        why = self._owner.stop_reason or "its parent stopped it"
+        if self.stack_id is not None:
+            self._owner.effects.append(lambda tx: operations.interrupt(tx, tx.stack(self._id), why))
+
+    def keep_outputs(self) -> None:
+        stack = stacks.get(self.reader.session, self._id)
+        if stack is None:
+            return
+        identity, state = Identity.of(stack), self._owner.state
+        outputs = outputs_of(self.reader, identity, self.reader.blueprint(stack.definition_id, identity))
+        state.attributes = {output.name: output.value for output in outputs}
+        state.data["output_errors"] = {output.name: output.error for output in outputs if output.error}
+        state.secrets = sorted({secret for output in outputs for secret in output.secrets})
+
+    def open_group(self) -> None:
+        identity, is_new = self._identity()
+        draft, _ = self._compile(self._definition(None), identity)
+        action = (Action.ADOPT if self._owner.action is Action.ADOPT else Action.CREATE) if is_new else Action.UPDATE
+
+        def effect(tx: Transaction) -> None:
+            tx.store(draft)
+            stack, terms = self._stack_and_terms(tx, identity, draft, is_new, is_group=True)
+            operations.begin(tx, stack, action, terms, Phase.BETWEEN_BATCHES, definition_id=draft.id)
+
+        self._owner.effects.append(effect)
+
+    def members(self) -> Sequence[Member]:
+        return [
+            Member(row.name, row.revision, operations.is_built(row) and not row.needs_repair)
+            for row in self._outline
+            if row.current
+        ]
+
+    def has_leftovers(self) -> bool:
+        return bool(operations.leftovers(self._outline))
+
+    def revision(self, spec: MemberSpec, name: str) -> str:
+        return self._core.vault.digest(self._group.sources.describe(name, spec.type, spec.properties, spec.metadata))
+
+    def run_batch(self, put: Mapping[str, MemberSpec], remove: Collection[str] = (), *, rolling: bool = False) -> None:
+        identity = self._identity()[0]
+        compiled: dict[int, tuple[Draft, Blueprint]] = {}  # by identity: most groups put one spec many times
+        wanted = []
+        for name, spec in put.items():
+            if id(spec) not in compiled:
+                definition = replace(self._group.definition, resources=None, member=member_values(spec))
+                compiled[id(spec)] = self._compile(self._with_secrets(definition, definition.member), identity)
+            blueprint = compiled[id(spec)][1]
+            options = {"revision": self.revision(spec, name), "rolling": rolling}
+            if resource := blueprint.spec(name):
+                wanted.append(Wanted(resource, blueprint, options))
+
+        def effect(tx: Transaction) -> None:
+            tx.store(*(draft for draft, _ in compiled.values()))
+            stack = stacks.change(tx.session, tx.stack(identity.id), phase=Phase.BATCH)
+            rows, running = resources.outline(tx.session, stack.id), steps.of_stack(tx.session, stack.id)
+            operations.retire(tx, rows, running, set(remove))
+            phases.schedule_apply(tx, stack, wanted, {row.name for row in rows if not row.twin}, running)
+            if not wanted:
+                operations.advance(tx, stack)
+
+        self._owner.effects.append(effect)
+
+    def close_group(self) -> None:
+        def effect(tx: Transaction) -> None:
+            operations.complete(tx, tx.stack(self._id))
+            if self._owner.reconciling:
+                phases.schedule_refresh(tx, self._owner.identity)
+
+        self._owner.effects.append(effect)
+
+    @property
+    def _id(self) -> str:
+        if self.stack_id is None:
+            raise ResourceFailed("Its nested stack was never created.")
+        return self.stack_id
+
+    @cached_property
+    def _outline(self) -> Sequence[Outline]:
+        return resources.outline(self.reader.session, self._id)
+
+    @cached_property
+    def _group(self) -> Blueprint:
+        return self._compile(self._definition(None), self._identity()[0])[1]
+
+    def _definition(self, content: Nested | None) -> Definition:
+        return nested_definition(self._owner.blueprint, self._owner.name, self._owner.type_name, content)
+
+    def _with_secrets(self, definition: Definition, values: Json) -> Definition:
+        return replace(definition, secrets=sorted(found_in(values, self._owner.applied.secrets)))
+
+    def _compile(self, definition: Definition, identity: Identity) -> tuple[Draft, Blueprint]:
+        draft = self._core.library.draft(definition)
+        blueprint = self.reader.blueprint(draft.id, identity)
+        blueprint.require_valid()
+        return draft, blueprint
+
+    def _identity(self) -> tuple[Identity, bool]:
+        """The nested stack's identity, and whether it is still to be stored."""
+        owner, parent = self._owner, self._owner.identity
+        if owner.row.child_stack_id is not None:
+            return self.reader.identity(owner.row.child_stack_id), False
+        if parent.depth >= (limit := self._core.settings.max_depth):
+            raise ResourceFailed(f"Recursion depth exceeds {limit}.", kind="RequestLimitExceeded")
+        self.stack_id = self.stack_id or self._core.new_id()
+        owner.physical_id = owner.physical_id or self.stack_id
+        place = (parent.root_id, parent.id, owner.name, parent.depth + 1)
+        return Identity(self.stack_id, owner.physical_name, parent.project, *place), True
+
+    def _stack_and_terms(
+        self, tx: Transaction, identity: Identity, draft: Draft, is_new: bool, *, is_group: bool = False
+    ) -> tuple[StackRow, Terms]:
+        parent = tx.stack(self._owner.stack.id)
+        if not is_new:
+            return tx.stack(identity.id), self._terms(parent)
+        stack = operations.blank_stack(identity, parent.owner, draft.id, tx.now, is_group=is_group)
+        stacks.add(tx.session, stack)
+        return stack, self._terms(parent)
+
+    def _terms(self, parent: StackRow) -> Terms:
+        return Terms(parent.timeout_mins) if self._owner.reconciling else Terms.within(parent)

@@ -1,0 +1,99 @@
+"""A resource while a handler runs. Nothing that the handler does here is stored before the step commits."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+from app.contract import Action, Resource
+from app.engine.applied import State
+from app.engine.blueprint import Blueprint
+from app.engine.children import ChildControl
+from app.engine.core import Transaction
+from app.engine.doorbell import StepKind
+from app.engine.phases import Goal, new_step
+from app.engine.reading import Reader, StoredResource
+from app.planning.secrets import mask_text
+from app.store import steps
+from app.store.rows import ResourceRow, StepRow, storable
+from app.template.values import Json
+
+
+class StepContext(StoredResource):
+    """The contract's `Context`. A signal or a refresh has one too, without a step."""
+
+    def __init__(self, reader: Reader, row: ResourceRow, now: float, step: StepRow | None = None) -> None:
+        super().__init__(reader, reader.identity(row.stack_id), row)
+        self.step, self.now, self.random = step, now, reader.core.random
+        self.started_at = step.started_at if step and step.started_at is not None else now
+        self.reconciling = step is not None and step.goal == Goal.RECONCILE
+        self.stop_reason: str | None = None
+        self.effects: list[Callable[[Transaction], None]] = []
+        self.notes: list[str] = []
+        self.watching = step.watching if step else None
+        self.before_update = self.applied
+        if step and step.action == Action.UPDATE and self.applied.attempt:
+            self.applied = self.applied.attempt
+
+    @cached_property
+    def blueprint(self) -> Blueprint:
+        return self.reader.blueprint((self.step and self.step.definition_id) or self.row.definition_id, self.identity)
+
+    @cached_property
+    def child(self) -> ChildControl:
+        return ChildControl(self)
+
+    def note(self, text: str) -> None:
+        self.notes.append(self.masked(text))
+
+    def find(self, reference: str) -> Resource | None:
+        row = self.reader.find(self.stack.project, reference)
+        return self.reader.resource(row) if row else None
+
+    def watch(self, other: Resource) -> None:
+        if not isinstance(other, StoredResource):
+            raise TypeError("only a resource that `find` returned can be watched")
+        self.watching = other.row.id
+
+    def reconcile(self) -> None:
+        def effect(tx: Transaction) -> None:
+            named = steps.named(tx.session, self.stack.id, self.name)
+            if not any(step.goal == Goal.RECONCILE and step.resource_id == self.row.id for step in named):
+                step = new_step(self.identity, StepKind.ACTION, Goal.RECONCILE, self.name)
+                tx.due += steps.add(tx.session, [step._replace(resource_id=self.row.id)], tx.now)
+
+        self.effects.append(effect)
+
+    def inherited_options(self) -> dict[str, Json]:
+        """The part of the request's options that concerns this resource's nested stack."""
+        return {}
+
+    def masked(self, text: str) -> str:
+        return storable(mask_text(text, self.secrets() | self.reader.secrets | set(self.before_update.secrets)))
+
+    def changed_row(self, latest: ResourceRow | None = None) -> ResourceRow:
+        """The row with what the handler changed. `latest` is given if something else wrote to it meanwhile."""
+        vault = self.reader.core.vault
+        read = State.open(vault, self.row.state)
+        state = self.state.rebased(read, State.open(vault, latest.state)) if latest else self.state
+        unchanged = latest is None and state == read
+        return self.row._replace(
+            physical_id=self.physical_id and storable(self.physical_id),
+            child_stack_id=self.child.stack_id,
+            state=self.row.state if unchanged else state.seal(vault),
+        )
+
+    def forget_child_work(self) -> None:
+        """The handler raised, so what it asked of its nested stack does not happen."""
+        self.effects.clear()
+        if self.child.stack_id != self.row.child_stack_id:
+            self.child.stack_id, self.physical_id = self.row.child_stack_id, self.row.physical_id
+
+    def forget_state(self) -> None:
+        self.forget_child_work()
+        self.state = State.open(self.reader.core.vault, self.row.state)
+
+    def take_effect(self, tx: Transaction, row: ResourceRow) -> None:
+        self.row = row
+        for text in self.notes:
+            tx.resource_event(self.identity, row, text)
+        for effect in self.effects:
+            effect(tx)

@@ -1,0 +1,112 @@
+"""What all parts of the engine share, and the transaction in which a stack's state changes."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from random import Random, SystemRandom
+from uuid import UUID
+
+from app.contract.catalog import Catalog
+from app.engine.cache import Recent
+from app.engine.doorbell import Doorbell, Ring, StepKind
+from app.engine.identity import Identity
+from app.engine.library import Draft, Library
+from app.engine.settings import EngineSettings
+from app.store import definitions, events, stacks
+from app.store.database import Database, Session
+from app.store.rows import EventRow, ResourceRow, StackRow, storable
+from app.store.steps import Due
+from app.store.vault import Vault
+
+log = logging.getLogger("stoker.engine")
+STACK_TYPE = "OS::Heat::Stack"
+_EVENTS_PER_TICK = 1 << 20
+
+
+@dataclass
+class Core:
+    database: Database
+    vault: Vault
+    catalog: Catalog
+    doorbell: Doorbell
+    settings: EngineSettings = field(default_factory=EngineSettings)
+    random: Random = field(default_factory=SystemRandom)
+
+    def __post_init__(self) -> None:
+        self.library = Library(self.vault, self.settings.region)
+        self.identities: Recent[Identity] = Recent(10_000)
+
+    def new_id(self) -> str:
+        return str(UUID(int=self.random.getrandbits(128), version=4))
+
+    @contextmanager
+    def transaction(
+        self, *root_ids: str, new_root: StackRow | None = None, durable: bool = False
+    ) -> Iterator["Transaction"]:
+        """Lock these trees, in one order everywhere. Steps are published only after the commit."""
+        with self.database.transaction(durable=durable) as session:
+            if new_root is not None:
+                stacks.add(session, new_root)
+            tx = Transaction(self, session)
+            for root_id in sorted(set(root_ids)):
+                tx.lock(root_id)
+            yield tx
+            events.add(session, tx.events)
+        self.publish(tx.due)
+
+    def publish(self, due: Sequence[Due]) -> None:
+        if not due:
+            return
+        latest = {step.id: step for step in due}.values()
+        try:
+            self.doorbell.ring([Ring(StepKind(step.kind), step.id, step.label, step.delay) for step in latest])
+        except Exception as error:
+            log.warning("Could not publish %d steps; the sweep will: %s", len(latest), error)
+
+
+class Transaction:
+    def __init__(self, core: Core, session: Session) -> None:
+        self.core, self.session = core, session
+        self.now = 0.0
+        self.events: list[EventRow] = []
+        self.due: list[Due] = []
+        self._first_numbers: dict[str, int] = {}
+
+    def lock(self, root_id: str) -> None:
+        ticks, self.now = stacks.lock_root(self.session, root_id)
+        self._first_numbers[root_id] = ticks * _EVENTS_PER_TICK
+
+    def stack(self, stack_id: str) -> StackRow:
+        row = stacks.get(self.session, stack_id)
+        if row is None:
+            raise LookupError(f"stack {stack_id} is not in the database")
+        return row
+
+    def store(self, *drafts: Draft) -> None:
+        # Sorted, because inserting an id waits for another tree that is inserting it too.
+        for draft in sorted({draft.id: draft for draft in drafts}.values(), key=lambda draft: draft.id):
+            definitions.put(self.session, draft.id, draft.bundle_id, draft.sealed, self.now)
+
+    def stack_event(self, stack: StackRow, reason: str | None = None) -> None:
+        text = stack.reason if reason is None else reason
+        self._event(stack, stack.name, STACK_TYPE, stack.id, stack.action, stack.status, text, None)
+
+    def resource_event(self, stack: Identity, row: ResourceRow, reason: str | None = None) -> None:
+        text = row.reason if reason is None else reason
+        self._event(stack, row.name, row.type, row.physical_id, row.action, row.status, text, row.applied)
+
+    def _event(
+        self,
+        stack: StackRow | Identity,
+        name: str,
+        kind: str,
+        physical_id: str | None,
+        action: str,
+        status: str,
+        reason: str,
+        applied: bytes | None,
+    ) -> None:
+        number = self._first_numbers[stack.root_id] + len(self.events)
+        place = (stack.root_id, number, stack.id, stack.depth)
+        self.events.append(EventRow(*place, name, kind, physical_id, action, status, storable(reason), applied, self.now))

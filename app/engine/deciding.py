@@ -1,0 +1,140 @@
+"""What a resource's definition resolves to now, and what that means for the rows that bear its name."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from app.contract import Action, Change, OnChange, Problem, ResourceFailed, ResourceType, Schema, Status, Verdict
+from app.contract.schema import conform
+from app.engine.applied import Applied
+from app.engine.blueprint import Blueprint
+from app.engine.reading import Reader, StoredResource
+from app.engine.scope import StackScope
+from app.planning.change import cheapest, same
+from app.planning.secrets import found_in, leaves, mask_text
+from app.store.rows import ResourceRow
+from app.template.diagnostics import TemplateError
+from app.template.template import ResourceSpec
+from app.template.values import Json
+
+
+@dataclass(frozen=True)
+class Resolved:
+    kind: ResourceType
+    applied: Applied
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Verdict
+    row: ResourceRow | None  # the row to keep, update or create in; for a replacement, the one that gives way
+
+
+def resolve(reader: Reader, blueprint: Blueprint, spec: ResourceSpec, scope: StackScope) -> Resolved:
+    secrets: set[str] = set()
+    try:
+        implementation, template_file = blueprint.implementation(spec.name, spec.type)
+        kind = _usable_type(reader, blueprint, implementation)
+        given = scope.resolve(spec.properties, secrets)
+        metadata = scope.resolve(spec.metadata, secrets) or {}
+        policy = scope.resolve(spec.update_policy, secrets)
+    except TemplateError as error:
+        raise ResourceFailed(scope.masked(str(error)), kind=error.diagnostics[0].heat_type) from None
+    secrets |= found_in([given, metadata], blueprint.secrets)  # a member's values come without their expressions
+
+    if spec.external_id is None:
+        properties, problems = checked_properties(kind, given)
+        update_policy, more = conform_or_keep(kind.update_policy, policy)
+        if problems or more:
+            message = mask_text("; ".join(map(str, problems + more)), secrets | declared_secrets(kind.properties, given))
+            raise ResourceFailed(f"Property error: {message}", kind="StackValidationFailed")
+    else:  # the template only refers to it, so its properties need not be complete
+        properties, update_policy = given or {}, {}
+    secrets |= declared_secrets(kind.properties, properties)
+    applied = Applied(
+        properties, metadata, update_policy, spec.deletion_policy, template_file, spec.external_id, sorted(secrets)
+    )
+    return Resolved(kind, applied)
+
+
+def _usable_type(reader: Reader, blueprint: Blueprint, implementation: str) -> ResourceType:
+    """Validation checks this too, but a group's member type can come from an attribute."""
+    catalog = reader.core.catalog
+    if (kind := catalog.get(implementation)) is None:
+        why = catalog.unavailable.get(implementation, "no such type is installed")
+        raise ResourceFailed(f"The type {implementation} cannot be used: {why}.", kind="ResourceTypeUnavailable")
+    if kind.admin_only and not blueprint.bundle.admin:
+        raise ResourceFailed(f"You are not authorized to use {implementation}.", kind="Forbidden")
+    return kind
+
+
+def conform_or_keep(schema: Schema | None, values: Json) -> tuple[dict[str, Json], list[Problem]]:
+    if schema is not None or not isinstance(values, dict):
+        return conform(schema or {}, values)
+    return values, []
+
+
+def checked_properties(kind: ResourceType, given: Json) -> tuple[dict[str, Json], list[Problem]]:
+    properties, problems = conform_or_keep(kind.properties, given)
+    return properties, problems or list(kind.validate(properties))
+
+
+def declared_secrets(schema: Schema | None, values: Json) -> set[str]:
+    if not schema or not isinstance(values, Mapping):
+        return set()
+    found: set[str] = set()
+    for key, declared in schema.items():
+        if declared.secret:
+            found.update(leaves(values.get(key)))
+        elif declared.keys:
+            found |= declared_secrets(declared.keys, values.get(key))
+    return found
+
+
+def decide(
+    reader: Reader, rows: Sequence[ResourceRow], wanted: Resolved, definition_id: str, *, undoing: bool = False
+) -> Decision:
+    candidates = sorted((row for row in rows if row.current or row.applied), key=lambda r: (not r.current, -r.id))
+    verdicts = [
+        (row, _judge(reader.resource(row), wanted, undoing and row.definition_id == definition_id)) for row in candidates
+    ]
+    row, verdict = cheapest(verdicts)
+    if row is not None and verdict is Verdict.REPLACE:
+        _refuse_immutable(reader.resource(row), wanted)
+    return Decision(verdict, row)
+
+
+def _judge(resource: StoredResource, wanted: Resolved, undoing: bool) -> Verdict:
+    row, old, new = resource.row, resource.applied, wanted.applied
+    if row.applied is None:
+        return Verdict.CREATE
+    if row.action == Action.DELETE:
+        return Verdict.REPLACE
+    if new.external_id is not None and row.current and old.external_id != new.external_id:
+        message = f"Update to property external_id of {row.name} ({row.type}) is not supported."
+        raise ResourceFailed(message, kind="NotSupported")
+    if row.implementation != wanted.kind.name:
+        return Verdict.REPLACE
+    if new.external_id is not None:
+        return Verdict.KEEP if row.status == Status.COMPLETE else Verdict.REPLACE
+    if old.external_id is not None:  # the stack takes it under its control
+        return Verdict.UPDATE
+    if row.status == Status.FAILED and not (resource.state.interrupted or wanted.kind.survives_failure(resource)):
+        return Verdict.REPLACE
+
+    change = Change(old.properties, new.properties, old.changes_to(new), undoing)
+    schema = wanted.kind.properties or {}
+    if any(key in schema and schema[key].on_change is OnChange.REFUSE for key in change.changed):
+        return Verdict.REPLACE
+    verdict = wanted.kind.judge(resource, change)
+    settled = row.status == Status.COMPLETE and same(old.metadata, new.metadata)
+    return verdict if settled else max(verdict, Verdict.UPDATE)
+
+
+def _refuse_immutable(resource: StoredResource, wanted: Resolved) -> None:
+    if resource.implementation != wanted.kind.name or resource.status is not Status.COMPLETE:
+        return
+    schema = wanted.kind.properties or {}
+    changed = resource.applied.changes_to(wanted.applied)
+    if refused := sorted(key for key in changed if key in schema and schema[key].on_change is OnChange.REFUSE):
+        message = f"Update to properties {', '.join(refused)} of {resource.name} ({resource.type_name})"
+        raise ResourceFailed(f"{message} is not supported.", kind="NotSupported")

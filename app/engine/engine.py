@@ -1,0 +1,57 @@
+"""What a worker calls: run a step, keep the leases alive, and publish what is overdue."""
+
+import os
+import socket
+import threading
+from collections import Counter
+from collections.abc import Callable
+
+from app.engine import refresh, resource_steps, stack_steps, twins
+from app.engine.core import Core
+from app.engine.doorbell import StepKind
+from app.store import steps
+from app.store.rows import StepRow
+
+_RUNNERS: dict[StepKind, Callable[[Core, StepRow, float], None]] = {
+    StepKind.ACTION: resource_steps.run,
+    StepKind.CHECK: resource_steps.run,
+    StepKind.REAP: twins.run,
+    StepKind.ADVANCE: stack_steps.run,
+    StepKind.REFRESH: refresh.run,
+}
+# Behind a backlog a late step is most likely queued and not lost; publishing it again would only lengthen the queue.
+_PATIENCE_WHEN_BUSY = 120.0
+
+
+class Engine:
+    def __init__(self, core: Core) -> None:
+        self.core = core
+        self.name = f"{socket.gethostname()}:{os.getpid()}:{core.new_id()[:8]}"
+        self._running: Counter[int] = Counter()
+        self._lock = threading.Lock()
+
+    def run(self, kind: StepKind, step_id: int) -> None:
+        """A message that is early, late or doubled finds nothing to claim."""
+        core = self.core
+        claimed = steps.claim(core.database.writer, step_id, kind, self.name, core.settings.lease_seconds)
+        if claimed is None:
+            return
+        with self._lock:
+            self._running[step_id] += 1
+        try:
+            _RUNNERS[kind](core, *claimed)
+        finally:
+            with self._lock:
+                self._running -= Counter([step_id])
+
+    def renew_leases(self) -> None:
+        with self._lock:
+            running = list(self._running)
+        if running:
+            steps.renew(self.core.database.writer, running, self.name, self.core.settings.lease_seconds)
+
+    def sweep(self, busy: bool) -> None:
+        self.core.publish(steps.sweep(self.core.database.writer, _PATIENCE_WHEN_BUSY if busy else 0.0))
+
+    def fire_schedules(self) -> None:
+        """Beat's tick. No resource type has a schedule yet."""

@@ -1,0 +1,151 @@
+"""What an action step finds that it has to do, before it does anything."""
+
+from dataclasses import dataclass
+
+from app.contract import Action, ResourceFailed, Status, Verdict
+from app.engine.applied import Applied
+from app.engine.blueprint import Blueprint
+from app.engine.deciding import Decision, Resolved, decide, resolve
+from app.engine.phases import Goal, new_row
+from app.engine.reading import Reader
+from app.engine.scope import StackScope
+from app.store import resources
+from app.store.rows import ResourceRow, StepRow
+from app.template.template import ResourceSpec
+
+STATE_CHANGED = "state changed"
+
+
+@dataclass(frozen=True)
+class Act:
+    """Run a handler. The row goes from `before` to `during`; if `during` has no id, it is a new row."""
+
+    action: str
+    before: ResourceRow
+    during: ResourceRow
+    displaces: int | None = None  # the row that was current
+    requires: list[int] | None = None  # the row's edges once an update has succeeded
+
+
+@dataclass(frozen=True)
+class Keep:
+    """No handler has anything to do, though the row's bookkeeping may change."""
+
+    before: ResourceRow | None = None
+    after: ResourceRow | None = None
+    displaces: int | None = None
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Wait to be woken: for a hook to be cleared, or for another action to end."""
+
+    row: ResourceRow
+    hook: str | None = None
+
+
+@dataclass(frozen=True)
+class Refuse:
+    """The step fails before any handler ran, so the resource itself is no worse than it was."""
+
+    row: ResourceRow | None
+    failure: ResourceFailed
+    keeps_status: bool = False
+
+
+Intent = Act | Keep | Pause | Refuse
+
+
+def intent_of(reader: Reader, step: StepRow, now: float) -> Intent:
+    if step.goal == Goal.APPLY:
+        return _to_apply(reader, step, now)
+    row = resources.get(reader.session, step.resource_id or 0)
+    if row is None:
+        return Keep()
+    if step.goal == Goal.RECONCILE:
+        busy = row.status == Status.IN_PROGRESS or row.action in (Action.DELETE, Action.SUSPEND)
+        return Pause(row) if busy or not row.current else Act(Goal.RECONCILE, row, row)
+    if step.goal == Action.DELETE and step.attached and not row.twin:
+        blueprint = reader.blueprint(row.definition_id, reader.identity(row.stack_id))
+        if hook := pending_hook(blueprint, step, "pre-delete"):
+            return Pause(row, hook)
+    if step.goal != Action.DELETE and reader.resource(row).is_broken:
+        # Succeeding at another action must not make it look sound.
+        return Refuse(row, ResourceFailed("Its last create or update did not succeed.", kind="ResourceInError"))
+    return Act(step.goal, row, _in_progress(row, step.goal, now))
+
+
+def pending_hook(blueprint: Blueprint, step: StepRow, hook: str) -> str | None:
+    wanted = step.name is not None and hook in blueprint.registry.hooks(step.name)
+    return hook if wanted and hook not in step.options.get("cleared", ()) else None
+
+
+def _to_apply(reader: Reader, step: StepRow, now: float) -> Intent:
+    stack = reader.identity(step.stack_id)
+    blueprint = reader.blueprint(step.definition_id or "", stack)
+    spec = blueprint.spec(step.name or "")
+    if spec is None:
+        raise LookupError(f"{step.label} is not in its definition")
+    rows = resources.named(reader.session, stack.id, {spec.name, *spec.requires})
+    own = [row for row in rows if row.name == spec.name]
+    inputs = {row.name: row for row in rows if row.current}
+    current = inputs.pop(spec.name, None)
+    shown = resources.shown(own).get(spec.name)
+
+    revision = step.options.get("revision")
+    if current and revision and current.revision == revision and _is_sound(current):
+        return Keep()  # an earlier operation was already bringing this member to the revision
+    if shown and (hook := pending_hook(blueprint, step, "pre-update" if shown.applied else "pre-create")):
+        return Pause(shown, hook)
+    try:
+        wanted = resolve(reader, blueprint, spec, StackScope(reader, stack, blueprint, inputs))
+        decision = decide(reader, own, wanted, blueprint.id, undoing=step.options.get("undoing", False))
+    except ResourceFailed as failure:
+        return Refuse(shown, failure)
+    restricted = {Verdict.UPDATE: "update", Verdict.REPLACE: "replace"}.get(decision.verdict)
+    if restricted in blueprint.registry.restricted_actions(spec.name):
+        refusal = ResourceFailed(f"{restricted} is restricted for resource.", kind="ResourceActionRestricted")
+        return Refuse(shown, refusal, keeps_status=True)
+    requires = sorted(row.id for row in inputs.values())
+    return _carry_out(reader, step, blueprint, spec, wanted, decision, current, requires, now)
+
+
+def _carry_out(
+    reader: Reader,
+    step: StepRow,
+    blueprint: Blueprint,
+    spec: ResourceSpec,
+    wanted: Resolved,
+    decision: Decision,
+    current: ResourceRow | None,
+    requires: list[int],
+    now: float,
+) -> Intent:
+    vault, row = reader.core.vault, decision.row
+    if row is None or decision.verdict is Verdict.REPLACE:
+        row = new_row(reader.core.new_id(), now, step.stack_id, spec, blueprint)
+    displaces = current.id if current and current.id != row.id else None
+    chosen = row._replace(current=True, type=spec.type, implementation=wanted.kind.name)
+
+    if decision.verdict is Verdict.UPDATE:
+        attempt = Applied.open(vault, row.applied).attempting(wanted.applied)
+        # Until the update succeeds the resource may still use what it was built with, so it has both sets of edges.
+        edges = sorted({*row.requires, *requires})
+        during = chosen._replace(applied=attempt.seal(vault), requires=edges, needs_repair=False)
+        return Act(Action.UPDATE, row, _in_progress(during, Action.UPDATE, now), displaces, requires)
+    built = chosen._replace(applied=wanted.applied.seal(vault), requires=requires, definition_id=blueprint.id)
+    if decision.verdict is Verdict.KEEP:
+        return Keep(row, built._replace(revision=step.options.get("revision")), displaces)
+    if wanted.applied.external_id is not None:
+        external = built._replace(physical_id=wanted.applied.external_id)
+        return Act(Action.CHECK, row, _in_progress(external, Action.CHECK, now), displaces)
+    born = built._replace(created_at=now, rolled_in=step.options.get("rolling", False))
+    return Act(Action.CREATE, row, _in_progress(born, Action.CREATE, now), displaces)
+
+
+def _is_sound(row: ResourceRow) -> bool:
+    return row.status == Status.COMPLETE and row.applied is not None and not row.needs_repair
+
+
+def _in_progress(row: ResourceRow, action: str, now: float) -> ResourceRow:
+    return row._replace(action=action, status=Status.IN_PROGRESS, reason=STATE_CHANGED, updated_at=now)

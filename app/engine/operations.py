@@ -1,0 +1,264 @@
+"""The life of an operation: it begins, runs its phases, and completes or fails. The root is locked throughout."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from app.contract import Action, ResourceFailed, Status
+from app.engine import phases
+from app.engine.blueprint import Blueprint
+from app.engine.core import Transaction
+from app.engine.doorbell import StepKind
+from app.engine.identity import Identity
+from app.engine.phases import Goal, Phase, Wanted, new_step
+from app.store import resources, stacks, steps
+from app.store.resources import Outline
+from app.store.rows import StackRow, StepRow, storable
+from app.template.values import Json
+
+
+@dataclass(frozen=True)
+class Terms:
+    timeout_mins: int | None
+    rollback: bool = False
+    rolling_back: bool = False
+    # Set for a part of a parent's operation, which times out with it. Any other operation has a timer of its own.
+    deadline: float | None = None
+
+    @classmethod
+    def within(cls, parent: StackRow) -> "Terms":
+        return cls(parent.timeout_mins, rolling_back=parent.rolling_back, deadline=parent.deadline)
+
+
+def blank_stack(identity: Identity, owner: str, definition_id: str, now: float, *, is_group: bool = False) -> StackRow:
+    """A stack on which nothing has happened yet."""
+    values: dict[str, Any] = dict.fromkeys(StackRow._fields)
+    values |= vars(identity)
+    values |= {"owner": owner, "is_group": is_group, "definition_id": definition_id, "created_at": now, "tags": ","}
+    values |= {"action": Action.INIT, "status": Status.COMPLETE, "reason": "", "rollback": False, "rolling_back": False}
+    return StackRow(**values)
+
+
+def described_by(blueprint: Blueprint) -> dict[str, Any]:
+    """The columns that repeat part of a definition, so that a listing need not open it."""
+    description = blueprint.template.description if blueprint.template else None
+    return {
+        "definition_id": blueprint.id,
+        "description": description and storable(description),
+        "tags": stacks.pack_tags(blueprint.definition.options.get("tags", ())),
+    }
+
+
+def begin(tx: Transaction, stack: StackRow, action: Action, terms: Terms, phase: Phase, **columns: Any) -> StackRow:
+    """The newest request wins: what an earlier operation had not started is dropped."""
+    if stack.action != Action.INIT:
+        interrupting = action is Action.DELETE or terms.rolling_back
+        why = "the stack is being deleted" if action is Action.DELETE else "the stack is being rolled back"
+        _detach_steps(tx, stack, why if interrupting else None)
+        columns["updated_at"] = tx.now
+    seconds = 60 * (terms.timeout_mins or tx.core.settings.default_timeout_mins)
+    stack = stacks.change(
+        tx.session,
+        stack,
+        action=action,
+        status=Status.IN_PROGRESS,
+        reason=f"Stack {action} started",
+        failure=None,
+        phase=phase,
+        rollback=terms.rollback,
+        rolling_back=terms.rolling_back,
+        timeout_mins=terms.timeout_mins,
+        deadline=terms.deadline or tx.now + seconds,
+        **columns,
+    )
+    tx.stack_event(stack)
+    if terms.deadline is None:
+        tx.due += steps.add(tx.session, [new_step(stack, StepKind.ADVANCE, Goal.TIMEOUT)], tx.now, seconds)
+    return stack
+
+
+def create(tx: Transaction, stack: StackRow, blueprint: Blueprint, terms: Terms) -> None:
+    action = Action.ADOPT if "adopt" in blueprint.definition.options else Action.CREATE
+    stack = begin(tx, stack, action, terms, Phase.LAST, **described_by(blueprint))
+    phases.schedule_apply(tx, stack, [Wanted(spec, blueprint) for spec in blueprint.resources.values()], (), ())
+    if not blueprint.resources:
+        advance(tx, stack)
+
+
+def update(
+    tx: Transaction, stack: StackRow, blueprint: Blueprint | None, terms: Terms, action: Action = Action.UPDATE
+) -> None:
+    """Comparing with what exists evaluates the template, so it is a step of its own. No blueprint means no resources."""
+    stack = begin(tx, stack, action, terms, Phase.APPLY, **(described_by(blueprint) if blueprint else {}))
+    plan = new_step(stack, StepKind.ADVANCE, Goal.PLAN)._replace(attached=True, definition_id=blueprint and blueprint.id)
+    tx.due += steps.add(tx.session, [plan], tx.now)
+
+
+def act(
+    tx: Transaction, stack: StackRow, action: Action, terms: Terms, options: Mapping[str, Json] | None = None
+) -> None:
+    """Delete, suspend, resume or check what exists."""
+    stack = begin(tx, stack, action, terms, Phase.LAST)
+    rows = resources.outline(tx.session, stack.id)
+    if action is Action.DELETE:
+        rows = _without_unborn(tx, rows)
+    else:
+        rows = [row for row in rows if row.current and row.action != Action.INIT]
+    phases.schedule_on_rows(tx, stack, action, rows, options)
+    if not rows:
+        advance(tx, stack)
+
+
+def retire(tx: Transaction, rows: Sequence[Outline], running: Sequence[StepRow], names: Collection[str]) -> None:
+    """These names are leaving. Their rows wait for the clean-up, but their polling stops now."""
+    leaving = _without_unborn(tx, [row for row in rows if row.name in names])
+    resources.change_many(tx.session, [row.id for row in leaving if row.current], current=False)
+    acting = [step for step in running if step.name in names and step.goal == Goal.APPLY]
+    phases.stop(tx, acting, "the resource was removed")
+
+
+def finish_step(tx: Transaction, step: StepRow, failure: ResourceFailed | None = None) -> None:
+    """`step` must be as it is now, under the lock. One that outlived its operation cannot fail the next."""
+    steps.remove(tx.session, [step.id])
+    if failure and step.attached and step.goal != Action.CHECK:
+        reason = f"Resource {step.action or Action.UPDATE} failed: {describe(failure)}"
+        fail(tx, tx.stack(step.stack_id), reason, failure)
+    elif step.unblocks:
+        tx.due += steps.release(tx.session, step.stack_id, step.unblocks)
+    elif step.attached and not steps.any_attached(tx.session, step.stack_id):
+        advance(tx, tx.stack(step.stack_id))
+
+
+def advance(tx: Transaction, stack: StackRow) -> None:
+    """The phase has no step left."""
+    if stack.phase in (Phase.APPLY, Phase.BATCH) and (rows := leftovers(resources.outline(tx.session, stack.id))):
+        following = Phase.LAST if stack.phase == Phase.APPLY else Phase.BATCH_CLEAN_UP
+        phases.schedule_on_rows(tx, stacks.change(tx.session, stack, phase=following), Action.DELETE, rows)
+    elif stack.phase in (Phase.BATCH, Phase.BATCH_CLEAN_UP):
+        wake_parent(tx, stacks.change(tx.session, stack, phase=Phase.BETWEEN_BATCHES))
+    elif stack.action == Action.CHECK and (unhealthy := _failed_checks(tx, stack)):
+        reason = f"Resource CHECK failed: {'; '.join(unhealthy)}"
+        fail(tx, stack, reason, ResourceFailed("; ".join(unhealthy)))
+    else:
+        complete(tx, stack)
+
+
+def leftovers(rows: Sequence[Outline]) -> list[Outline]:
+    """Replaced and removed rows. An old row stays for as long as its replacement has not succeeded."""
+    unsettled = {row.name for row in rows if row.current and not is_built(row)}
+    return [row for row in rows if not row.current and row.name not in unsettled]
+
+
+def is_built(row: Outline) -> bool:
+    return row.status == Status.COMPLETE and row.action not in (Action.INIT, Action.DELETE)
+
+
+def complete(tx: Transaction, stack: StackRow) -> None:
+    columns: dict[str, Any] = {}
+    if stack.action == Action.DELETE:
+        columns["deleted_at"] = tx.now
+    elif stack.action in (Action.CREATE, Action.ADOPT, Action.UPDATE, Action.RESTORE):
+        columns["completed_definition_id"] = stack.definition_id
+    steps.remove_timer(tx.session, stack.id, Goal.TIMEOUT)
+    reason = f"Stack {stack.action} completed successfully"
+    stack = stacks.change(tx.session, stack, status=Status.COMPLETE, reason=reason, phase=None, **columns)
+    tx.stack_event(stack)
+    wake_parent(tx, stack)
+
+
+def fail(
+    tx: Transaction,
+    stack: StackRow,
+    reason: str,
+    cause: ResourceFailed,
+    *,
+    stop: str | None = None,
+    rollback: bool | None = None,
+) -> None:
+    """Nothing more starts. What is running finishes, unless `stop` gives a reason to interrupt it."""
+    _detach_steps(tx, stack, stop)
+    failure = {"kind": cause.kind, "path": list(cause.path), "message": storable(cause.message)}
+    stack = stacks.change(tx.session, stack, status=Status.FAILED, reason=storable(reason), failure=failure, phase=None)
+    tx.stack_event(stack)
+    wake_parent(tx, stack)
+    if (stack.rollback if rollback is None else rollback) and stack.action in _CAN_ROLL_BACK:
+        _roll_back(tx, stack)
+
+
+_CAN_ROLL_BACK = (Action.CREATE, Action.ADOPT, Action.UPDATE, Action.RESTORE)
+
+
+def _roll_back(tx: Transaction, stack: StackRow) -> None:
+    blueprint, timeout_mins = None, stack.timeout_mins
+    if stack.completed_definition_id is not None:
+        blueprint = tx.core.library.blueprint(tx.session, stack.completed_definition_id, Identity.of(stack))
+        timeout_mins = blueprint.definition.options.get("timeout_mins")
+    update(tx, stack, blueprint, Terms(timeout_mins, stack.rollback, rolling_back=True), Action.ROLLBACK)
+
+
+def cancel(tx: Transaction, stack: StackRow, *, rollback: bool) -> None:
+    """Without rollback, running actions finish and nothing starts, in nested stacks too."""
+    nested = [] if rollback else _nested_parts(tx, stack)
+    reason = f"Stack {stack.action} cancelled"
+    fail(tx, stack, reason, ResourceFailed(reason, kind="Cancelled"), rollback=rollback)
+    for part in nested:
+        cancel(tx, part, rollback=False)
+
+
+def _nested_parts(tx: Transaction, stack: StackRow) -> list[StackRow]:
+    acting = [s.resource_id for s in steps.of_stack(tx.session, stack.id) if s.action and s.goal != Goal.RECONCILE]
+    rows = (resources.get(tx.session, row_id) for row_id in acting if row_id)
+    children = (tx.stack(row.child_stack_id) for row in rows if row and row.child_stack_id)
+    return [child for child in children if child.status == Status.IN_PROGRESS]
+
+
+def interrupt(tx: Transaction, stack: StackRow, why: str) -> None:
+    if stack.status == Status.IN_PROGRESS:
+        fail(tx, stack, f"Stack {stack.action} aborted: {why}", ResourceFailed(why, kind="Aborted"), stop=why)
+    else:
+        _detach_steps(tx, stack, why)
+
+
+def wake_parent(tx: Transaction, stack: StackRow | Identity) -> None:
+    if stack.parent_id is not None and stack.parent_resource is not None:
+        tx.due += steps.wake_resource(tx.session, stack.parent_id, stack.parent_resource)
+
+
+def flag_for_repair(tx: Transaction, stack: StackRow) -> None:
+    """Mark the resources that own this stack, up to the root, so that the next update does not pass them by."""
+    while stack.parent_id is not None and stack.parent_resource is not None:
+        owners = resources.named(tx.session, stack.parent_id, [stack.parent_resource])
+        resources.change_many(tx.session, [r.id for r in owners if r.child_stack_id == stack.id], needs_repair=True)
+        wake_parent(tx, stack)
+        stack = tx.stack(stack.parent_id)
+
+
+def describe(failure: ResourceFailed) -> str:
+    where = ".".join(f"resources.{name}" for name in failure.path)
+    return ": ".join(filter(None, (failure.kind, where, failure.message)))
+
+
+def _detach_steps(tx: Transaction, stack: StackRow, stop_reason: str | None) -> None:
+    """End the operation's hold on its steps. Those under way carry on alone, until the deadline that they had."""
+    found = steps.of_stack(tx.session, stack.id)
+    dropped = {s.id for s in found if s.action is None and (s.attached or s.goal == Goal.TIMEOUT)}
+    steps.remove(tx.session, list(dropped))
+    remaining = [step for step in found if step.id not in dropped]
+    for step in remaining:
+        if step.attached:
+            steps.change(tx.session, step.id, attached=False, node=None, unblocks=[], deadline=stack.deadline)
+        elif step.unblocks:
+            steps.change(tx.session, step.id, unblocks=[])
+    tx.due += steps.wake(tx.session, [step.id for step in remaining if step.attached])
+    if stop_reason is not None:
+        phases.stop(tx, [step for step in remaining if step.goal != Goal.RECONCILE], stop_reason)
+
+
+def _without_unborn(tx: Transaction, rows: Sequence[Outline]) -> list[Outline]:
+    """A row on which nothing has begun needs no step to delete it."""
+    resources.remove(tx.session, [row.id for row in rows if row.action == Action.INIT and not row.twin])
+    return [row for row in rows if row.action != Action.INIT or row.twin]
+
+
+def _failed_checks(tx: Transaction, stack: StackRow) -> list[str]:
+    return [row.reason for row in resources.of_stack(tx.session, stack.id) if row.current and row.status == Status.FAILED]

@@ -1,0 +1,176 @@
+"""Stored stacks and resources, as types and templates read them."""
+
+import hmac
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from app.contract import Action, ChildState, ResourceFailed, SignalAddress, StackInfo, Status, UnknownAttribute
+from app.engine.applied import Applied, State
+from app.engine.blueprint import Blueprint
+from app.engine.core import Core
+from app.engine.identity import Identity, SignedReference, parse_signed_url, signal_address
+from app.engine.phases import Phase
+from app.planning.secrets import leaves
+from app.store import resources, stacks
+from app.store.database import Session
+from app.store.rows import ResourceRow, storable
+from app.template.values import Json
+
+
+class Reader:
+    """Reads for one step or request, and remembers the secrets of every resource whose values it handed out."""
+
+    def __init__(self, core: Core, session: Session | None = None) -> None:
+        self.core = core
+        self.session = session or core.database.reader
+        self.secrets: set[str] = set()
+
+    def identity(self, stack_id: str) -> Identity:
+        if cached := self.core.identities.get(stack_id):
+            return cached
+        if (row := stacks.get(self.session, stack_id)) is None:
+            raise LookupError(f"stack {stack_id} is not in the database")
+        return self.core.identities.put(stack_id, Identity.of(row))
+
+    def blueprint(self, definition_id: str, stack: Identity) -> Blueprint:
+        return self.core.library.blueprint(self.session, definition_id, stack)
+
+    def resource(self, row: ResourceRow) -> "StoredResource":
+        return StoredResource(self, self.identity(row.stack_id), row)
+
+    def shown(self, stack_id: str, name: str) -> ResourceRow | None:
+        return resources.shown(resources.named(self.session, stack_id, [name])).get(name)
+
+    def find(self, project: str, reference: str) -> ResourceRow | None:
+        if reference != storable(reference):
+            return None
+        if signed := parse_signed_url(reference):
+            row = self.signed_for(signed)
+            return row if row and self.identity(row.stack_id).project == project else None
+        return next(iter(resources.by_physical_id(self.session, project, reference)), None)
+
+    def signed_for(self, signed: SignedReference) -> ResourceRow | None:
+        """The signature is of the row's token, so it fits no other resource, not even a replacement."""
+        if any(text != storable(text) for text in (signed.stack_id, signed.resource, signed.signature)):
+            return None
+        for row in resources.named(self.session, signed.stack_id, [signed.resource]):
+            if hmac.compare_digest(self.core.vault.sign(row.token).encode(), signed.signature.encode()):
+                return row
+        return None
+
+
+class StoredResource:
+    """The contract's `Resource`."""
+
+    def __init__(self, reader: Reader, identity: Identity, row: ResourceRow) -> None:
+        self.reader, self.identity, self.row = reader, identity, row
+        self.kind = reader.core.catalog.implementing(row.implementation)
+        self.name, self.type_name, self.implementation = row.name, row.type, row.implementation
+        self.stack: StackInfo = identity
+        self.token, self.physical_id = row.token, row.physical_id
+        self.action, self.status = Action(row.action), Status(row.status)
+
+    @cached_property
+    def applied(self) -> Applied:
+        return Applied.open(self.reader.core.vault, self.row.applied)
+
+    @cached_property
+    def state(self) -> State:
+        return State.open(self.reader.core.vault, self.row.state)
+
+    @property
+    def physical_name(self) -> str:
+        return f"{self.stack.name}-{self.name}-{self.token.replace('-', '')[:12]}"
+
+    @property
+    def properties(self) -> Mapping[str, Json]:
+        return self.applied.properties
+
+    @property
+    def metadata(self) -> Mapping[str, Json]:
+        return self.applied.metadata
+
+    @property
+    def update_policy(self) -> Mapping[str, Json]:
+        return self.applied.update_policy
+
+    @property
+    def template_file(self) -> str | None:
+        return self.applied.template_file
+
+    @property
+    def attributes(self) -> dict[str, Json]:
+        return self.state.attributes
+
+    @property
+    def data(self) -> dict[str, Json]:
+        return self.state.data
+
+    @cached_property
+    def child(self) -> "StoredChild":
+        return StoredChild(self.reader, self.row.child_stack_id)
+
+    @property
+    def signal_address(self) -> SignalAddress:
+        signature = self.reader.core.vault.sign(self.token)
+        if signature not in self.state.secrets:
+            self.state.secrets.append(signature)
+        return signal_address(self.reader.core.settings.public_url, self.identity, self.name, signature)
+
+    @property
+    def is_broken(self) -> bool:
+        return self.row.applied is None or self.state.unfinished or self.action is Action.DELETE
+
+    def secrets(self) -> set[str]:
+        declared = [self.attributes.get(name) for name, schema in self.kind.attributes.items() if schema.secret]
+        attempted = self.applied.attempt.secrets if self.applied.attempt else ()
+        return {*self.applied.secrets, *attempted, *self.state.secrets, *leaves(declared)}
+
+    def reference(self) -> Json:
+        if self.row.applied is None:
+            return None
+        self.reader.secrets |= self.secrets()
+        return self.applied.external_id or self.kind.reference(self)
+
+    def attribute(self, name: str, path: Sequence[str | int] = ()) -> Json:
+        if self.row.applied is None:
+            return None
+        self.reader.secrets |= self.secrets()
+        try:
+            return self.kind.attribute(self, name, path)
+        except UnknownAttribute as error:
+            if self.status is not Status.COMPLETE:  # it may just not be there yet
+                return None
+            raise UnknownAttribute(str(error) or f"The Referenced Attribute ({self.name} {name}) is incorrect.") from None
+
+    def all_attributes(self) -> Json:
+        if self.row.applied is None:
+            return None
+        self.reader.secrets |= self.secrets()
+        return self.kind.all_attributes(self)
+
+
+class StoredChild:
+    """The contract's `ChildView`."""
+
+    def __init__(self, reader: Reader, stack_id: str | None) -> None:
+        self.reader, self.stack_id = reader, stack_id
+        self._resources: dict[str, StoredResource] | None = None
+
+    def state(self) -> ChildState | None:
+        if self.stack_id is None or (row := stacks.get(self.reader.session, self.stack_id)) is None:
+            return None
+        cause = row.failure
+        failure = cause and ResourceFailed(cause["message"], kind=cause["kind"], path=tuple(cause["path"]))
+        idle = row.phase == Phase.BETWEEN_BATCHES
+        return ChildState(row.id, Identity.of(row).arn, Action(row.action), Status(row.status), failure or None, idle)
+
+    def resources(self) -> Mapping[str, StoredResource]:
+        if self._resources is None:
+            rows = resources.of_stack(self.reader.session, self.stack_id) if self.stack_id else []
+            self._resources = {row.name: self.reader.resource(row) for row in rows if row.current}
+        return self._resources
+
+    def resource(self, name: str) -> StoredResource | None:
+        row = self.reader.shown(self.stack_id, name) if self.stack_id and name == storable(name) else None
+        return self.reader.resource(row) if row and row.current else None

@@ -1,0 +1,204 @@
+"""Writing down what a resource's step did: its row, its events and what comes next, in one transaction."""
+
+from typing import Any
+
+from app.contract import Action, ResourceFailed, Status
+from app.engine import operations, twins
+from app.engine.context import StepContext
+from app.engine.core import Transaction
+from app.engine.doorbell import StepKind
+from app.engine.handlers import Done, Failed, Later, Outcome, leaves_it_alone
+from app.engine.intents import STATE_CHANGED, Act, Keep, Pause, Refuse, pending_hook
+from app.engine.phases import Goal
+from app.engine.reading import Reader
+from app.store import resources, steps
+from app.store.database import Session
+from app.store.rows import ResourceRow, StepRow, storable
+from app.store.steps import Due
+
+# A paused step is woken when there is a reason. This poll is only the safety net.
+_PAUSE_SECONDS = 300.0
+_BUILDING = (Action.CREATE, Action.ADOPT, Action.UPDATE)
+
+
+def begun(reader: Reader, step: StepRow, intent: Act, now: float) -> StepRow:
+    """The step as it is once its action has begun."""
+    is_stack = reader.core.catalog.implementing(intent.during.implementation).is_stack
+    return step._replace(
+        action=intent.action,
+        started_at=now,
+        resource_id=intent.during.id,
+        label=f"{step.label.rpartition(' ')[0]} {intent.action}",
+        yields=is_stack and step.goal == Goal.APPLY,
+        options=step.options if intent.requires is None else {**step.options, "requires": intent.requires},
+        takeovers=0,
+        polls=0,
+    )
+
+
+def progress_of(step: StepRow) -> dict[str, Any]:
+    return {key: getattr(step, key) for key in ("action", "started_at", "resource_id", "label", "yields", "options")}
+
+
+def begin(tx: Transaction, reader: Reader, step: StepRow, intent: Act, row: ResourceRow) -> ResourceRow:
+    """Record that the action began, and store `row`, which may already hold its result."""
+    if step.goal == Goal.RECONCILE:
+        return resources.save(tx.session, intent.before, row)
+    if intent.displaces is not None:
+        resources.change(tx.session, intent.displaces, current=False)
+    if intent.before.child_stack_id is not None:
+        _take_over(tx, step, intent.before)
+    tx.resource_event(reader.identity(step.stack_id), intent.during)
+    return resources.save(tx.session, intent.before, row)
+
+
+def _take_over(tx: Transaction, step: StepRow, row: ResourceRow) -> None:
+    """The nested stack gets a new operation, so whatever was polling the old one has no more to do."""
+    for other in steps.named(tx.session, row.stack_id, row.name):
+        if other.id == step.id or other.resource_id != row.id:
+            continue
+        if other.goal == Goal.RECONCILE:  # it starts over afterwards; the new claim number fences its worker
+            fresh = other._replace(claim=other.claim + 1)
+            steps.change(tx.session, other.id, kind=StepKind.ACTION, action=None, state=None, claim=fresh.claim)
+            steps.reschedule(tx.session, fresh, _PAUSE_SECONDS)
+        elif other.yields:
+            steps.remove(tx.session, [other.id])
+
+
+def record(
+    tx: Transaction,
+    ctx: StepContext,
+    step: StepRow,
+    held: StepRow,
+    outcome: Outcome,
+    intent: Act | None,
+    *,
+    in_doubt: bool,
+) -> None:
+    """`step` is what the worker ran; `held` is the same step now, which a newer request may have detached."""
+    if not ctx.reconciling and not isinstance(outcome, Later):
+        _note_health(ctx, step, outcome)
+    signalled = held.wakes != step.wakes
+    row = ctx.changed_row(resources.get(tx.session, ctx.row.id) if signalled else None)
+    row = _concluded(tx, ctx, step, row._replace(doubtful=row.doubtful or in_doubt), outcome)
+    row = begin(tx, ctx.reader, step, intent, row) if intent else resources.save(tx.session, ctx.row, row)
+    if in_doubt:
+        twins.look_later(tx, ctx.identity, row)
+    step = step._replace(resource_id=row.id)
+
+    if isinstance(outcome, Later):
+        # First, so that a nested stack that completes in this very transaction wakes the step.
+        tx.due += postpone(tx.session, ctx, step, outcome) or []
+        ctx.take_effect(tx, row)
+        return
+    ctx.take_effect(tx, row)
+    held = held._replace(**progress_of(step))
+    if ctx.reconciling:
+        _end_reconciling(tx, ctx, held, outcome)
+        return
+    tx.resource_event(ctx.identity, row)
+    if isinstance(outcome, Failed):
+        _finish(tx, row, held, _from(row, outcome.failure))
+    elif held.attached and (hook := pending_hook(ctx.blueprint, held, f"post-{row.action.lower()}")):
+        waiting = held._replace(yields=False, options={**held.options, "finished": True})
+        steps.change(tx.session, held.id, **progress_of(waiting))
+        pause(tx, ctx.reader, waiting, Pause(row, hook))
+    else:
+        _finish(tx, row, held, None)
+
+
+def postpone(session: Session, ctx: StepContext, step: StepRow, later: Later) -> list[Due] | None:
+    delay = later.delay if step.deadline is None else max(0.0, min(later.delay, step.deadline - ctx.now))
+    state = None if later.state is None else ctx.reader.core.vault.seal(later.state)
+    values = {"kind": later.kind, "state": state, "polls": later.polls, "watching": ctx.watching}
+    return steps.reschedule(session, step, delay, **progress_of(step), **values)
+
+
+def _note_health(ctx: StepContext, step: StepRow, outcome: Outcome) -> None:
+    cut_short = isinstance(outcome, Failed) and outcome.interrupted
+    ctx.state.interrupted = cut_short and step.action not in (Action.CREATE, Action.ADOPT, Action.DELETE)
+    if step.action in _BUILDING:
+        ctx.state.unfinished = isinstance(outcome, Failed)
+
+
+def _concluded(tx: Transaction, ctx: StepContext, step: StepRow, row: ResourceRow, outcome: Outcome) -> ResourceRow:
+    if ctx.reconciling or isinstance(outcome, Later):
+        return row
+    if isinstance(outcome, Failed):
+        reason = operations.describe(_from(row, outcome.failure))
+        return row._replace(status=Status.FAILED, reason=storable(reason), updated_at=tx.now)
+    row = row._replace(status=Status.COMPLETE, reason=STATE_CHANGED, updated_at=tx.now)
+    if step.goal == Goal.APPLY:
+        row = row._replace(revision=step.options.get("revision"), definition_id=ctx.blueprint.id)
+    if step.action == Action.UPDATE:
+        return row._replace(applied=ctx.applied.seal(tx.core.vault), requires=step.options["requires"])
+    if step.action == Action.DELETE and row.physical_id and leaves_it_alone(ctx, step):
+        # A late report of a twin must not lead to the thing that was kept, so a doubtful row stays as a tombstone.
+        return row._replace(reason=f"Retained: {row.physical_id} was left as it is", twin=row.doubtful)
+    return row._replace(twin=False) if step.action == Action.DELETE else row
+
+
+def _finish(tx: Transaction, row: ResourceRow, step: StepRow, failure: ResourceFailed | None) -> None:
+    if row.action == Action.DELETE and row.status == Status.COMPLETE and not row.twin:
+        resources.remove(tx.session, [row.id])
+    operations.finish_step(tx, step, failure)
+    if row.child_stack_id is not None:  # scaling may be waiting for its turn
+        tx.due += steps.wake_resource(tx.session, row.stack_id, row.name)
+
+
+def _end_reconciling(tx: Transaction, ctx: StepContext, step: StepRow, outcome: Done | Failed) -> None:
+    if isinstance(outcome, Failed):
+        failed = ctx.row._replace(status=Status.FAILED, action=Action.SIGNAL)
+        tx.resource_event(ctx.identity, failed, operations.describe(_from(ctx.row, outcome.failure)))
+        if ctx.row.child_stack_id is not None:
+            operations.flag_for_repair(tx, tx.stack(ctx.row.child_stack_id))
+    operations.finish_step(tx, step)
+
+
+def keep(tx: Transaction, step: StepRow, intent: Keep) -> None:
+    if intent.displaces is not None:
+        resources.change(tx.session, intent.displaces, current=False)
+    if intent.before and intent.after:
+        resources.save(tx.session, intent.before, intent.after)
+    operations.finish_step(tx, step)
+
+
+def pause(tx: Transaction, reader: Reader, step: StepRow, intent: Pause) -> None:
+    if intent.hook and intent.hook != step.hook:
+        action = intent.hook.partition("-")[2].upper()
+        text = f"{action} paused until Hook {intent.hook} is cleared"
+        tx.resource_event(reader.identity(step.stack_id), intent.row, text)
+    tx.due += steps.reschedule(tx.session, step, _PAUSE_SECONDS, hook=intent.hook) or []
+
+
+def after_hook(tx: Transaction, reader: Reader, step: StepRow) -> None:
+    """The action is complete; its dependents wait until the hook is cleared, or the operation is over."""
+    row = resources.get(tx.session, step.resource_id or 0)
+    if row is None:
+        operations.finish_step(tx, step)
+    elif step.hook and step.attached:
+        pause(tx, reader, step, Pause(row, step.hook))
+    else:
+        _finish(tx, row, step, None)
+
+
+def refuse(tx: Transaction, reader: Reader, step: StepRow, intent: Refuse) -> None:
+    row = intent.row
+    if row is None or step.goal == Goal.RECONCILE:
+        operations.finish_step(tx, step, intent.failure)
+        return
+    action = step.goal if step.goal != Goal.APPLY else Action.UPDATE if row.applied else Action.CREATE
+    failure, stack = _from(row, intent.failure), reader.identity(step.stack_id)
+    failed = row._replace(action=action, status=Status.FAILED, reason=storable(operations.describe(failure)))
+    if intent.keeps_status or row.status == Status.IN_PROGRESS or (row.action == Action.DELETE != action):
+        tx.resource_event(stack, failed, intent.failure.message if intent.keeps_status else None)
+    else:
+        state = reader.resource(row).state
+        state.interrupted |= row.status == Status.COMPLETE  # nothing was done to it, so it need not be replaced
+        resources.save(tx.session, row, failed._replace(state=state.seal(tx.core.vault), updated_at=tx.now))
+        tx.resource_event(stack, failed)
+    operations.finish_step(tx, step._replace(action=action), failure)
+
+
+def _from(row: ResourceRow, failure: ResourceFailed) -> ResourceFailed:
+    return ResourceFailed(failure.message, kind=failure.kind, path=(row.name, *failure.path))

@@ -1,0 +1,138 @@
+"""Running one action or one check: read, call the type with no transaction open, and commit if the lease still holds."""
+
+from collections.abc import Callable
+
+from app.contract import Action, ResourceFailed
+from app.engine import handlers, recording, twins
+from app.engine.context import StepContext
+from app.engine.core import Core, Transaction
+from app.engine.doorbell import StepKind
+from app.engine.handlers import Failed, Later, Outcome
+from app.engine.intents import Act, Intent, Keep, Pause, Refuse, intent_of
+from app.engine.reading import Reader
+from app.planning.secrets import mask_text
+from app.store import resources, steps
+from app.store.database import StoreError
+from app.store.rows import StepRow
+
+# A step that its workers die of, this many times running, fails its resource and spares the rest of them.
+MOST_TAKEOVERS = 5
+_POISON = f"The workers that ran this step stopped {MOST_TAKEOVERS} times in a row."
+
+
+def run(core: Core, step: StepRow, now: float) -> None:
+    reader = Reader(core)
+    if step.action is None:
+        _start(reader, step, now)
+    elif step.options.get("finished"):
+        _unless_woken(core, step, lambda tx, held: recording.after_hook(tx, reader, held))
+    else:
+        _carry_on(reader, step, now)
+
+
+def _start(reader: Reader, step: StepRow, now: float) -> None:
+    core = reader.core
+    intent = _intent(reader, step, now)
+    if isinstance(intent, Keep):
+        _unless_woken(core, step, lambda tx, held: recording.keep(tx, held, intent))
+    elif isinstance(intent, Pause):
+        _unless_woken(core, step, lambda tx, held: recording.pause(tx, reader, held, intent))
+    elif isinstance(intent, Refuse):
+        _unless_woken(core, step, lambda tx, held: recording.refuse(tx, reader, held, intent))
+    elif core.catalog.implementing(intent.during.implementation).acts_outside:
+        _start_outside(reader, step, intent, now)
+    else:  # its beginning and its result can be one commit
+        begun = recording.begun(reader, step, intent, now)
+        ctx = StepContext(reader, intent.during, now, begun)
+        _commit(ctx, begun, handlers.act(ctx, begun, repeated=False), intent)
+
+
+def _start_outside(reader: Reader, step: StepRow, intent: Act, now: float) -> None:
+    """The intent and its token are on disk before the provider hears of them."""
+    with reader.core.transaction(step.root_id, durable=True) as tx:
+        if _held_and_unwoken(tx, step) is None:
+            return
+        step = recording.begun(reader, step, intent, now)
+        row = recording.begin(tx, reader, step, intent, intent.during)
+        step = step._replace(resource_id=row.id)
+        steps.change(tx.session, step.id, **recording.progress_of(step))
+    ctx = StepContext(reader, row, now, step)
+    _commit(ctx, step, handlers.act(ctx, step, repeated=False))
+
+
+def _intent(reader: Reader, step: StepRow, now: float) -> Intent:
+    try:
+        if step.takeovers >= MOST_TAKEOVERS:
+            raise ResourceFailed(_POISON, kind="WorkerLost")
+        return intent_of(reader, step, now)
+    except StoreError:
+        raise
+    except Exception as error:
+        failure = handlers.as_failure(error, step, lambda text: mask_text(text, reader.secrets))
+        if step.resource_id is not None:
+            return Refuse(resources.get(reader.session, step.resource_id), failure)
+        return Refuse(reader.shown(step.stack_id, step.name or ""), failure)
+
+
+def _carry_on(reader: Reader, step: StepRow, now: float) -> None:
+    row = resources.get(reader.session, step.resource_id or 0)
+    if row is None:
+        _unless_woken(reader.core, step, lambda tx, held: recording.keep(tx, held, Keep()))
+        return
+    ctx = StepContext(reader, row, now, step)
+    overdue = step.deadline is not None and now >= step.deadline
+    outcome: Outcome
+    if step.takeovers >= MOST_TAKEOVERS:
+        outcome = Failed(ResourceFailed(_POISON, kind="WorkerLost"))
+    elif why := step.stop_reason or ("its operation timed out" if overdue else None):
+        outcome = handlers.cancel(ctx, step, why)
+    elif step.kind == StepKind.ACTION:
+        outcome = handlers.act(ctx, step, repeated=True)
+    else:
+        outcome = handlers.check(ctx, step)
+    _commit(ctx, step, outcome)
+
+
+def _commit(ctx: StepContext, step: StepRow, outcome: Outcome, intent: Act | None = None) -> None:
+    core = ctx.reader.core
+    creating = step.action == Action.CREATE and step.kind == StepKind.ACTION and ctx.kind.acts_outside
+    try:
+        row = ctx.changed_row()
+        if isinstance(outcome, Later):
+            core.vault.seal(outcome.state)
+    except (TypeError, ValueError) as error:
+        ctx.forget_state()
+        row, outcome = ctx.changed_row(), Failed(ResourceFailed(f"Its state is not JSON: {error}", kind="TypeError"))
+
+    if isinstance(outcome, Later) and not (intent or creating or ctx.effects or ctx.notes) and row == ctx.row:
+        # Only the step changes, so the root stays unlocked. A stack's check that was woken meanwhile is simply redone.
+        core.publish(recording.postpone(core.database.writer, ctx, step, outcome) or [])
+        return
+    with core.transaction(step.root_id) as tx:
+        # What was decided from stored rows alone is out of date if they changed, and costs nothing to decide again.
+        redoable = intent is not None or ctx.kind.is_stack
+        held = _held_and_unwoken(tx, step) if redoable else steps.hold(tx.session, step)
+        if held is not None:
+            recording.record(tx, ctx, step, held, outcome, intent, in_doubt=creating and _in_doubt(step, outcome))
+        elif creating and not redoable:
+            twins.report(tx, ctx)
+
+
+def _in_doubt(step: StepRow, outcome: Outcome) -> bool:
+    """Whether a call to create may have had an effect that nobody recorded."""
+    retrying = isinstance(outcome, Later) and outcome.kind is StepKind.ACTION
+    return step.takeovers > 0 or retrying or isinstance(outcome, Failed)
+
+
+def _unless_woken(core: Core, step: StepRow, record: Callable[[Transaction, StepRow], None]) -> None:
+    with core.transaction(step.root_id) as tx:
+        if (held := _held_and_unwoken(tx, step)) is not None:
+            record(tx, held)
+
+
+def _held_and_unwoken(tx: Transaction, step: StepRow) -> StepRow | None:
+    held = steps.hold(tx.session, step)
+    if held is not None and held.wakes != step.wakes:
+        tx.due += steps.reschedule(tx.session, step, 0) or []
+        return None
+    return held

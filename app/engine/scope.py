@@ -1,0 +1,113 @@
+"""Evaluating a template's expressions against what is stored, and following secrets through them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from app.contract import UnknownAttribute
+from app.engine.blueprint import Blueprint
+from app.engine.identity import Identity
+from app.engine.reading import Reader, StoredResource
+from app.planning.secrets import derived_from, found_in, mask_text
+from app.store import resources
+from app.store.rows import ResourceRow
+from app.template.diagnostics import Diagnostic, TemplateError
+from app.template.expressions import Expr, evaluate
+from app.template.values import Json
+
+_LITERAL = (str, int, float, type(None))
+
+
+class StackScope:
+    def __init__(self, reader: Reader, stack: Identity, blueprint: Blueprint, rows: Mapping[str, ResourceRow]) -> None:
+        """`rows` are the current rows of the resources that the expressions read."""
+        self._reader, self._stack, self._blueprint, self._rows = reader, stack, blueprint, rows
+        self._resources: dict[str, StoredResource] = {}
+        self._read: set[str] = set()
+
+    def resolve(self, expr: Expr, secrets: set[str]) -> Json:
+        """The value of `expr`. What is secret in it is added to `secrets`."""
+        if isinstance(expr, _LITERAL):
+            return expr
+        if isinstance(expr, dict):
+            return {key: self.resolve(item, secrets) for key, item in expr.items()}
+        if isinstance(expr, list):
+            return [self.resolve(item, secrets) for item in expr]
+        self._read = set()
+        value = evaluate(expr, self)
+        if self._read:
+            secrets |= derived_from(value, self._read)
+        return value
+
+    def masked(self, text: str) -> str:
+        return mask_text(text, self._reader.secrets | self._blueprint.secrets)
+
+    def parameter(self, name: str) -> Json:
+        blueprint = self._blueprint
+        if name in blueprint.parameters or blueprint.template is None:
+            self._read.update(blueprint.parameter_secrets.get(name, ()))
+            return blueprint.parameters[name]
+        return self._reader.core.library.pseudo_parameters(self._stack, blueprint.template)[name]
+
+    def reference(self, resource: str) -> Json:
+        found = self._resource(resource)
+        return self._noting_secrets(found and found.reference())
+
+    def attribute(self, resource: str, name: str, path: Sequence[str | int]) -> Json:
+        found = self._resource(resource)
+        try:
+            return self._noting_secrets(found and found.attribute(name, path))
+        except UnknownAttribute as error:
+            problem = Diagnostic("unknown-attribute", str(error), heat_type="InvalidTemplateAttribute")
+            raise TemplateError(problem) from None
+
+    def attributes(self, resource: str) -> Json:
+        found = self._resource(resource)
+        return self._noting_secrets(found and found.all_attributes())
+
+    def file(self, key: str) -> str:
+        return self._blueprint.bundle.files[key]
+
+    def facade(self, key: str) -> Json:
+        value = (self._blueprint.definition.facade or {}).get(key)
+        self._read |= found_in(value, self._blueprint.secrets)
+        return value
+
+    def availability_zones(self) -> Json:
+        return ["nova"]
+
+    def _resource(self, name: str) -> StoredResource | None:
+        if name not in self._resources and name in self._rows:
+            self._resources[name] = StoredResource(self._reader, self._stack, self._rows[name])
+        return self._resources.get(name)
+
+    def _noting_secrets(self, value: Json) -> Json:
+        self._read |= found_in(value, self._reader.secrets)
+        return value
+
+
+def scope_reading(reader: Reader, stack: Identity, blueprint: Blueprint, names: Collection[str]) -> StackScope:
+    rows = resources.named(reader.session, stack.id, names)
+    return StackScope(reader, stack, blueprint, {row.name: row for row in rows if row.current})
+
+
+@dataclass(frozen=True)
+class Output:
+    name: str
+    description: str | None
+    value: Json = None
+    error: str | None = None
+    secrets: Collection[str] = ()
+
+
+def outputs_of(reader: Reader, stack: Identity, blueprint: Blueprint, only: str | None = None) -> list[Output]:
+    """An output that cannot be evaluated carries its error, and spoils no other."""
+    specs = [spec for spec in blueprint.outputs.values() if only in (None, spec.name)]
+    scope = scope_reading(reader, stack, blueprint, {name for spec in specs for name in spec.reads})
+    outputs = []
+    for spec in specs:
+        secrets: set[str] = set()
+        try:
+            outputs.append(Output(spec.name, spec.description, scope.resolve(spec.value, secrets), secrets=secrets))
+        except TemplateError as error:
+            outputs.append(Output(spec.name, spec.description, error=scope.masked(str(error))))
+    return outputs

@@ -1,0 +1,13 @@
+"""What an operator can set about the engine."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class EngineSettings:
+    public_url: str = "http://127.0.0.1:8004"
+    region: str = "RegionOne"
+    lease_seconds: float = 15
+    default_timeout_mins: int = 60
+    max_depth: int = 20
+    max_resources: int = 100_000  # in one tree of stacks

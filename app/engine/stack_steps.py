@@ -1,0 +1,93 @@
+"""The steps that belong to a stack and not to a resource: planning an update, and its timer."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from app.contract import ResourceFailed, Status, Verdict
+from app.engine import operations, phases
+from app.engine.blueprint import Blueprint
+from app.engine.core import Core, log
+from app.engine.deciding import decide, resolve
+from app.engine.identity import Identity
+from app.engine.phases import Goal, Wanted
+from app.engine.reading import Reader
+from app.engine.scope import StackScope
+from app.planning.graph import in_order
+from app.store import resources, steps
+from app.store.database import StoreError
+from app.store.rows import ResourceRow, StepRow
+from app.template.template import ResourceSpec
+
+
+def run(core: Core, step: StepRow, now: float) -> None:
+    if step.goal == Goal.TIMEOUT:
+        _time_out(core, step)
+    else:
+        _plan(core, step)
+
+
+def _time_out(core: Core, step: StepRow) -> None:
+    with core.transaction(step.root_id) as tx:
+        if steps.hold(tx.session, step) is None:
+            return
+        stack = tx.stack(step.stack_id)
+        cause = ResourceFailed(f"Stack {stack.action} timed out", kind="Timeout")
+        operations.fail(tx, stack, "Timed out", cause, stop="the stack timed out")
+
+
+def _plan(core: Core, step: StepRow) -> None:
+    reader = Reader(core)
+    identity = reader.identity(step.stack_id)
+    blueprint = reader.blueprint(step.definition_id, identity) if step.definition_id else None
+    # A plan that keeps killing its worker is left to the resources' own steps, which fail one by one.
+    kept = _needing_nothing(reader, identity, blueprint) if blueprint and not step.takeovers else {}
+    with core.transaction(step.root_id) as tx:
+        if (held := steps.hold(tx.session, step)) is None:
+            return
+        stack = tx.stack(step.stack_id)
+        rows, running = resources.outline(tx.session, stack.id), steps.of_stack(tx.session, stack.id)
+        specs = blueprint.resources if blueprint else {}
+        operations.retire(tx, rows, running, {row.name for row in rows if row.name not in specs})
+        if blueprint:
+            resources.change_many(tx.session, [row.id for row in kept.values()], definition_id=blueprint.id)
+            wanted = [Wanted(spec, blueprint) for name, spec in specs.items() if name not in kept]
+            phases.schedule_apply(tx, stack, wanted, {row.name for row in rows if not row.twin}, running)
+        operations.finish_step(tx, held)
+
+
+def _needing_nothing(reader: Reader, stack: Identity, blueprint: Blueprint) -> dict[str, ResourceRow]:
+    """The resources that are exactly as wanted, and depend only on others that are. They get no task."""
+    by_name: dict[str, list[ResourceRow]] = defaultdict(list)
+    for row in resources.of_stack(reader.session, stack.id):
+        by_name[row.name].append(row)
+    kept: dict[str, ResourceRow] = {}
+    scope = StackScope(reader, stack, blueprint, kept)
+    for name in in_order({name: spec.requires for name, spec in blueprint.resources.items()}):
+        spec = blueprint.resources[name]
+        if not spec.requires <= kept.keys() or blueprint.registry.hooks(name):
+            continue
+        try:
+            if row := _unchanged(reader, blueprint, spec, scope, by_name[name], [kept[n].id for n in spec.requires]):
+                kept[name] = row
+        except StoreError:
+            raise
+        except Exception:
+            log.debug("Leaving %s/%s to its own step, which reports the failure", stack.name, name)
+    return kept
+
+
+def _unchanged(
+    reader: Reader,
+    blueprint: Blueprint,
+    spec: ResourceSpec,
+    scope: StackScope,
+    rows: Sequence[ResourceRow],
+    requires: Sequence[int],
+) -> ResourceRow | None:
+    row = next((row for row in rows if row.current), None)
+    if row is None or row.status != Status.COMPLETE or row.child_stack_id or row.type != spec.type:
+        return None
+    wanted = resolve(reader, blueprint, spec, scope)
+    decision = decide(reader, [row], wanted, blueprint.id)
+    as_wanted = decision.verdict is Verdict.KEEP and reader.resource(row).applied.same_as(wanted.applied)
+    return row if as_wanted and set(row.requires) == set(requires) else None

@@ -1,0 +1,140 @@
+"""A group's next move, derived from the members that exist now.
+
+Nothing is remembered between moves: resuming is asking again, and rolling back is asking with the old revision.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Member:
+    name: str
+    revision: str | None  # None until it has been built once
+    serving: bool  # complete and healthy
+
+
+@dataclass(frozen=True)
+class Target:
+    size: int
+    revision_of: Callable[[str], str]
+    # An indexed group ends with exactly these members; in other groups any `size` members will do.
+    names: Sequence[str] | None = None
+    protected: Collection[str] = ()  # never chosen for removal
+    unwanted: Collection[str] = ()  # removed before any other
+
+
+@dataclass(frozen=True)
+class Policy:
+    max_batch_size: int | None = None  # None changes all members at once
+    min_in_service: int = 0
+    surge: int = 0  # if set, the group keeps its full size and runs at most this many members above it
+    create_batch_size: int | None = None
+
+
+@dataclass(frozen=True)
+class Apply:
+    """Bring these members to the target revision and add `new` more, with names of the group's choosing."""
+
+    names: Sequence[str]
+    new: int = 0
+    rolling: bool = False
+
+
+@dataclass(frozen=True)
+class Remove:
+    names: Sequence[str]
+
+
+Move = Apply | Remove | None
+
+
+def is_current(member: Member, target: Target) -> bool:
+    return member.serving and member.revision == target.revision_of(member.name)
+
+
+def next_move(members: Sequence[Member], target: Target, policy: Policy) -> Move:
+    """`members` come oldest first. None means that the group has arrived."""
+    named = None if target.names is None else set(target.names)
+    wanted = [m for m in members if m.name not in target.unwanted and (named is None or m.name in named)]
+    stale = [m for m in wanted if not is_current(m, target)]
+    # A protected member cannot be dropped at the end, so it has to be brought up to date whatever the size.
+    need = max(target.size - (len(wanted) - len(stale)), sum(m.name in target.protected for m in stale))
+    if need <= 0:
+        return _remove_surplus(members, target)
+
+    present = {m.name for m in members}
+    absent = [name for name in target.names or () if name not in present]
+    missing = max(0, target.size - len(wanted))
+    if all(m.revision is None for m in stale):  # nothing that was ever in service changes: this is plain growth
+        count = min(need, policy.create_batch_size or need)
+        names = [*(m.name for m in stale), *absent][:count]
+        return Apply(names, count - len(names))
+
+    if named is None:
+        # The oldest are dropped at the end, so changing them would be wasted.
+        stale.sort(key=lambda m: m.name in target.protected)
+        stale.reverse()
+        if policy.surge and len(members) > target.size and (move := _retire_replaced(members, stale, target)):
+            return move
+    return _roll(members, stale, absent, missing, need, target, policy)
+
+
+def _roll(
+    members: Sequence[Member],
+    stale: Sequence[Member],
+    absent: Sequence[str],
+    missing: int,
+    need: int,
+    target: Target,
+    policy: Policy,
+) -> Apply:
+    """Fill a batch with what costs least: broken members, missing ones, those that can be spared, then extras.
+
+    With 10 serving, min_in_service=8 and max_batch_size=4, two can be spared, so two extras fill the batch. With 12
+    serving, the later batches take four each.
+    """
+    room = min(need, policy.max_batch_size or need, policy.surge or need)
+    floor = min(target.size if policy.surge else policy.min_in_service, target.size, len(members))
+    spare = max(0, sum(m.serving for m in members) - floor)
+    working = [m.name for m in stale if m.serving]
+    if policy.surge and target.names is None:  # replaced by new members instead of being changed
+        working = [name for name in working if name in target.protected]
+
+    names = [m.name for m in stale if not m.serving][:room]
+    growth = min(missing, room - len(names))
+    names += working[: min(spare, room - len(names) - growth)]
+    grown = absent[:growth]
+    return Apply([*names, *grown], room - len(names) - len(grown), rolling=True)
+
+
+def _retire_replaced(members: Sequence[Member], stale: Sequence[Member], target: Target) -> Remove | None:
+    spare = sum(m.serving for m in members) - target.size
+    leaving = [m.name for m in reversed(stale) if m.serving and m.name not in target.protected][: max(0, spare)]
+    return Remove(leaving) if leaving else None
+
+
+def _remove_surplus(members: Sequence[Member], target: Target) -> Remove | None:
+    if target.names is not None:
+        named = set(target.names)
+        names = [m.name for m in members if m.name not in named]
+    else:
+        names = choose_leavers(members, target, lambda m: is_current(m, target))
+    return Remove(names) if names else None
+
+
+def choose_leavers(members: Sequence[Member], target: Target, up_to_date: Callable[[Member], bool]) -> list[str]:
+    """Those that were named; then, down to the size, the failed, the outdated and the oldest."""
+    named = [m.name for m in members if m.name in target.unwanted]
+    others = [m for m in members if m.name not in target.unwanted]
+    free = sorted((m for m in others if m.name not in target.protected), key=lambda m: (m.serving, up_to_date(m)))
+    return named + [m.name for m in free[: max(0, len(others) - target.size)]]
+
+
+def next_resize(members: Sequence[Member], target: Target) -> Move:
+    """Scaling: reach the size and change no member, whatever its revision."""
+    staying = [m for m in members if m.name not in target.unwanted]
+    if len(staying) < target.size:
+        return Apply((), target.size - len(staying))
+    names = choose_leavers(members, target, lambda _: True)
+    return Remove(names) if names else None

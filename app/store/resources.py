@@ -1,0 +1,115 @@
+"""Queries on resource rows."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import bindparam, delete, insert, select, update
+
+from app.store.database import Session
+from app.store.rows import ResourceRow, chunks, columns
+from app.store.tables import resources, stacks
+
+
+class Outline(NamedTuple):
+    """A row without its sealed values, for work that spans a stack."""
+
+    id: int
+    name: str
+    current: bool
+    twin: bool
+    action: str
+    status: str
+    revision: str | None
+    requires: Sequence[int]
+    needs_repair: bool
+
+
+_c = resources.c
+_SELECT = select(*columns(resources, ResourceRow._fields))
+_THIS = _c.id == bindparam("row")
+_THESE = _c.id.in_(bindparam("rows", expanding=True))
+_IN_STACK = _c.stack_id == bindparam("stack")
+_GET = _SELECT.where(_THIS)
+_OF_STACK = _SELECT.where(_IN_STACK, ~_c.twin).order_by(_c.id)
+_NAMED = _SELECT.where(_IN_STACK, _c.name.in_(bindparam("names", expanding=True)), ~_c.twin)
+_TOMBSTONE = _c.twin & (_c.action == "DELETE") & (_c.status == "COMPLETE")
+_OUTLINE = select(*columns(resources, Outline._fields)).where(_IN_STACK, ~_TOMBSTONE).order_by(_c.id)
+_TWINS = _SELECT.where(_IN_STACK, _c.name == bindparam("name"), _c.token == bindparam("token"), _c.twin)
+_BY_PHYSICAL_ID = (
+    _SELECT.join(stacks, stacks.c.id == _c.stack_id)
+    .where(_c.physical_id == bindparam("physical_id"), stacks.c.project == bindparam("project"), ~_c.twin)
+    .order_by(_c.current.desc(), _c.id.desc())
+)
+_INSERT = insert(resources)
+_INSERT_ONE = _INSERT.returning(_c.id)
+_UPDATE = update(resources).where(_THIS)
+_UPDATE_MANY = update(resources).where(_THESE)
+_DELETE = delete(resources).where(_THESE)
+
+
+def get(session: Session, row_id: int) -> ResourceRow | None:
+    return next(map(ResourceRow._make, session.run(_GET, {"row": row_id})), None)
+
+
+def of_stack(session: Session, stack_id: str) -> list[ResourceRow]:
+    return list(map(ResourceRow._make, session.run(_OF_STACK, {"stack": stack_id})))
+
+
+def named(session: Session, stack_id: str, names: Collection[str]) -> list[ResourceRow]:
+    found = (session.run(_NAMED, {"stack": stack_id, "names": some}) for some in chunks(list(names)))
+    return sorted((ResourceRow._make(row) for rows in found for row in rows), key=lambda row: row.id)
+
+
+def outline(session: Session, stack_id: str) -> list[Outline]:
+    return list(map(Outline._make, session.run(_OUTLINE, {"stack": stack_id})))
+
+
+def twins(session: Session, of: ResourceRow) -> list[ResourceRow]:
+    return list(map(ResourceRow._make, session.run(_TWINS, {"stack": of.stack_id, "name": of.name, "token": of.token})))
+
+
+def by_physical_id(session: Session, project: str, physical_id: str) -> list[ResourceRow]:
+    return list(map(ResourceRow._make, session.run(_BY_PHYSICAL_ID, {"project": project, "physical_id": physical_id})))
+
+
+def shown(rows: Sequence[ResourceRow]) -> dict[str, ResourceRow]:
+    """One row a name: the current one or, for a name on its way out, the newest."""
+    return {row.name: row for row in rows} | {row.name: row for row in rows if row.current}
+
+
+def add(session: Session, row: ResourceRow) -> ResourceRow:
+    return row._replace(id=session.run(_INSERT_ONE, _without_id(row))[0].id)
+
+
+def add_many(session: Session, rows: Sequence[ResourceRow]) -> None:
+    if rows:
+        session.run(_INSERT, [_without_id(row) for row in rows])
+
+
+def change(session: Session, row_id: int, **values: Any) -> None:
+    session.run(_UPDATE, {"row": row_id, **values})
+
+
+def save(session: Session, before: ResourceRow, after: ResourceRow) -> ResourceRow:
+    """Write only what differs, so that a flag set meanwhile survives. A row without an id is new."""
+    if not after.id:
+        return add(session, after)
+    if differing := {key: new for key, old, new in zip(after._fields, before, after, strict=True) if old != new}:
+        change(session, after.id, **differing)
+    return after
+
+
+def change_many(session: Session, row_ids: Sequence[int], **values: Any) -> None:
+    for some in chunks(row_ids):
+        session.run(_UPDATE_MANY, {"rows": some, **values})
+
+
+def remove(session: Session, row_ids: Sequence[int]) -> None:
+    for some in chunks(row_ids):
+        session.run(_DELETE, {"rows": some})
+
+
+def _without_id(row: ResourceRow) -> dict[str, Any]:
+    values = row._asdict()
+    del values["id"]
+    return values

@@ -1,0 +1,216 @@
+"""Queries on steps: the queue, its leases and its wakes.
+
+A step is due from `due_at`. Claiming it moves `due_at` to the end of the lease, so a dead worker's step simply becomes
+due again. The sweep publishes a step when `ring_at` passes: shortly before a long wait ends, or when a message that was
+published seems lost.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Double, Update, bindparam, case, delete, insert, or_, select, update
+
+from app.store.database import NOW, Session
+from app.store.rows import StepRow, chunks, columns
+from app.store.tables import steps
+
+# Countdown tasks sit in a worker's memory, so longer waits stay in SQL until they are this close.
+HORIZON_SECONDS = 3.0
+# A published step that nobody has claimed this long after it was due is published again.
+GRACE_SECONDS = 2.0
+
+
+class Due(NamedTuple):
+    """A step to publish."""
+
+    id: int
+    kind: str
+    label: str
+    delay: float
+
+
+_c = steps.c
+_ROW = columns(steps, StepRow._fields)
+_THIS = _c.id == bindparam("step")
+_MINE = (_THIS, _c.claim == bindparam("my_claim"))
+_IN_STACK = _c.stack_id == bindparam("stack")
+_THESE = _c.id.in_(bindparam("steps", expanding=True))
+_LEASE_END = NOW + bindparam("lease", type_=Double)
+_DELAY = bindparam("delay", type_=Double)
+
+
+def _waking(*where: ColumnElement[bool]) -> Update:
+    """An owned step keeps its lease: its owner sees the counter change, and makes it due."""
+    idle = _c.owner.is_(None) & (_c.waiting == 0)
+    return (
+        update(steps)
+        .where(*where)
+        .values(
+            wakes=_c.wakes + 1,
+            due_at=case((idle, NOW), else_=_c.due_at),
+            ring_at=case((idle, NOW + GRACE_SECONDS), else_=_c.ring_at),
+            rung=True,
+        )
+        .returning(_c.id, _c.kind, _c.label, idle)
+    )
+
+
+def _unlocked(*where: ColumnElement[bool], limit: int | None = None) -> ColumnElement[bool]:
+    """Housekeeping takes no root lock, so it must never wait for a row: that could deadlock."""
+    chosen = select(_c.id).where(*where).order_by(_c.ring_at).limit(limit).with_for_update(skip_locked=True)
+    return _c.id.in_(chosen.correlate(None))
+
+
+_CLAIM = (
+    update(steps)
+    .where(_THIS, _c.kind == bindparam("my_kind"), _c.due_at <= NOW)
+    .values(
+        takeovers=case((_c.owner.is_(None), _c.takeovers), else_=_c.takeovers + 1),
+        owner=bindparam("me"),
+        claim=_c.claim + 1,
+        due_at=_LEASE_END,
+        ring_at=_LEASE_END,
+        rung=False,
+    )
+    .returning(*_ROW, NOW)
+)
+_RENEW = (
+    update(steps).where(_unlocked(_THESE, _c.owner == bindparam("me"))).values(due_at=_LEASE_END, ring_at=_LEASE_END)
+)
+_SWEEP = (
+    update(steps)
+    .where(_unlocked(_c.ring_at <= NOW, ~_c.rung | (_c.ring_at <= NOW - bindparam("patience", type_=Double)), limit=500))
+    .values(rung=True, ring_at=case((_c.due_at > NOW, _c.due_at), else_=NOW) + GRACE_SECONDS)
+    .returning(_c.id, _c.kind, _c.label, _c.due_at - NOW)
+)
+_WOKEN = _c.wakes != bindparam("seen_wakes")
+_RESCHEDULE = (
+    update(steps)
+    .where(*_MINE)
+    .values(
+        owner=None,
+        takeovers=0,
+        due_at=case((_WOKEN, NOW), else_=NOW + _DELAY),
+        ring_at=case((_WOKEN, NOW + GRACE_SECONDS), else_=NOW + bindparam("ring_in", type_=Double)),
+        rung=_WOKEN | bindparam("published"),
+    )
+    .returning(_c.kind, _c.label, _WOKEN)
+)
+_HOLD = select(*_ROW).where(*_MINE).with_for_update()
+_UPDATE = update(steps).where(_THIS)
+_INSERT = insert(steps)
+_INSERT_DUE = insert(steps).returning(_c.id, _c.kind, _c.label)
+_DELETE = delete(steps).where(_THESE)
+_DELETE_TIMER = delete(steps).where(_IN_STACK, _c.name.is_(None), _c.goal == bindparam("timer"))
+_LAST_WAIT = _c.waiting == 1
+_RELEASE = (
+    update(steps)
+    .where(_IN_STACK, _c.attached == True, _c.node.in_(bindparam("nodes", expanding=True)))  # noqa: E712
+    .values(
+        waiting=_c.waiting - 1,
+        due_at=case((_LAST_WAIT, NOW)),
+        ring_at=case((_LAST_WAIT, NOW + GRACE_SECONDS)),
+        rung=True,
+    )
+    .returning(_c.id, _c.kind, _c.label, _c.waiting == 0)
+)
+_ANY_ATTACHED = select(_c.id).where(_IN_STACK, _c.attached == True).limit(1)  # noqa: E712
+_OF_STACK = select(*_ROW).where(_IN_STACK)
+_NAMED = _OF_STACK.where(_c.name == bindparam("resource"))
+_WAKE = _waking(_THESE)
+_WAKE_RESOURCE = _waking(or_(_IN_STACK & (_c.name == bindparam("resource")), _c.watching == bindparam("row")))
+
+
+def claim(session: Session, step_id: int, kind: str, worker: str, lease: float) -> tuple[StepRow, float] | None:
+    """The step and the time, if it is due."""
+    rows = session.run(_CLAIM, {"step": step_id, "my_kind": kind, "me": worker, "lease": lease})
+    return (StepRow._make(rows[0][:-1]), rows[0][-1]) if rows else None
+
+
+def renew(session: Session, step_ids: Sequence[int], worker: str, lease: float) -> None:
+    session.run(_RENEW, {"steps": step_ids, "me": worker, "lease": lease})
+
+
+def sweep(session: Session, patience: float) -> list[Due]:
+    """What should be published now. A step that was published before must be a further `patience` seconds late."""
+    return [Due(*row[:3], max(0.0, row[3])) for row in session.run(_SWEEP, {"patience": patience})]
+
+
+def hold(session: Session, step: StepRow) -> StepRow | None:
+    """The step as it is now, locked until the transaction ends; None if this claim is no longer the latest."""
+    return next(map(StepRow._make, session.run(_HOLD, {"step": step.id, "my_claim": step.claim})), None)
+
+
+def reschedule(session: Session, step: StepRow, delay: float, **values: Any) -> list[Due] | None:
+    """Give the step up until `delay` has passed, or at once if it was woken meanwhile. None if the lease was lost."""
+    published = delay <= HORIZON_SECONDS
+    timing = {"delay": delay, "ring_in": _ring_in(delay), "published": published, "seen_wakes": step.wakes}
+    rows = session.run(_RESCHEDULE, {"step": step.id, "my_claim": step.claim, **timing, **values})
+    if not rows:
+        return None
+    kind, label, woken = rows[0]
+    return [Due(step.id, kind, label, 0.0 if woken else delay)] if woken or published else []
+
+
+def add(session: Session, new: Sequence[StepRow], now: float, delay: float = 0.0) -> list[Due]:
+    """Those that wait for no other step become due."""
+    published = delay <= HORIZON_SECONDS
+    timing = {"due_at": now + delay, "ring_at": now + _ring_in(delay), "rung": published}
+    ready = [_to_insert(step) | timing for step in new if not step.waiting]
+    if blocked := [_to_insert(step) | {"rung": False} for step in new if step.waiting]:
+        session.run(_INSERT, blocked)
+    rows = session.run(_INSERT_DUE, ready) if ready else ()
+    return [Due(row.id, row.kind, row.label, delay) for row in rows] if published else []
+
+
+def change(session: Session, step_id: int, **values: Any) -> None:
+    session.run(_UPDATE, {"step": step_id, **values})
+
+
+def remove(session: Session, step_ids: Sequence[int]) -> None:
+    for some in chunks(step_ids):
+        session.run(_DELETE, {"steps": some})
+
+
+def remove_timer(session: Session, stack_id: str, goal: str) -> None:
+    session.run(_DELETE_TIMER, {"stack": stack_id, "timer": goal})
+
+
+def release(session: Session, stack_id: str, nodes: Sequence[int]) -> list[Due]:
+    """One thing less for each of these nodes to wait for."""
+    return [due for some in chunks(nodes) for due in _due_now(session, _RELEASE, stack=stack_id, nodes=some)]
+
+
+def any_attached(session: Session, stack_id: str) -> bool:
+    return bool(session.run(_ANY_ATTACHED, {"stack": stack_id}))
+
+
+def of_stack(session: Session, stack_id: str) -> list[StepRow]:
+    return list(map(StepRow._make, session.run(_OF_STACK, {"stack": stack_id})))
+
+
+def named(session: Session, stack_id: str, name: str) -> list[StepRow]:
+    return list(map(StepRow._make, session.run(_NAMED, {"stack": stack_id, "resource": name})))
+
+
+def wake(session: Session, step_ids: Sequence[int]) -> list[Due]:
+    return [due for some in chunks(step_ids) for due in _due_now(session, _WAKE, steps=some)]
+
+
+def wake_resource(session: Session, stack_id: str, name: str, row_id: int | None = None) -> list[Due]:
+    """Wake the steps of this name, and those that watch its row."""
+    return _due_now(session, _WAKE_RESOURCE, stack=stack_id, resource=name, row=row_id)
+
+
+def _due_now(session: Session, statement: Update, **parameters: Any) -> list[Due]:
+    return [Due(row[0], row[1], row[2], 0.0) for row in session.run(statement, parameters) if row[3]]
+
+
+def _ring_in(delay: float) -> float:
+    return delay + GRACE_SECONDS if delay <= HORIZON_SECONDS else delay - HORIZON_SECONDS
+
+
+def _to_insert(step: StepRow) -> dict[str, Any]:
+    values = step._asdict()
+    del values["id"]
+    return values

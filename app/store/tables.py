@@ -1,0 +1,177 @@
+"""The schema. Times are seconds since the epoch on the database's clock; `Sealed` columns hold encrypted JSON."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+metadata = MetaData()
+Sealed = LargeBinary
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _required(name: str, kind: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _partial(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+# The keys that encrypt, hash and sign, wrapped by the operator's secret key. Changing that key rewrites this row only.
+keyring = Table(
+    "keyring",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    _required("salt", LargeBinary),
+    _required("wrapped", LargeBinary),
+)
+
+# Immutable and addressed by content. A bundle (files and environment) is shared by the definitions of a whole tree.
+definitions = Table(
+    "definitions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("bundle_id", Text),
+    _required("body", Sealed),
+    _required("used_at", Double),
+)
+
+stacks = Table(
+    "stacks",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("root_id", Text),
+    Column("parent_id", Text),
+    Column("parent_resource", Text),
+    _required("depth", Integer),
+    _required("project", Text),
+    _required("name", Text),
+    _required("owner", Text),
+    _required("is_group", Boolean),
+    _required("action", Text),
+    _required("status", Text),
+    _required("reason", Text),
+    Column("failure", JSON(none_as_null=True)),  # kind, path and message of the first cause
+    Column("phase", Text),
+    _required("definition_id", Text),
+    Column("completed_definition_id", Text),
+    Column("description", Text),
+    _required("tags", Text),  # ",a,b,": a tag cannot hold a comma
+    _required("rollback", Boolean),  # roll back if the running operation fails
+    _required("rolling_back", Boolean),  # the running operation is, or is part of, a rollback
+    Column("timeout_mins", Integer),
+    Column("deadline", Double),
+    _required("ticks", BigInteger),  # on a root: how often it was locked, which numbers its events
+    _required("created_at", Double),
+    Column("updated_at", Double),
+    Column("deleted_at", Double),
+    _partial("stacks_live_name", "project", "name", where="deleted_at IS NULL", unique=True),
+    _partial("stacks_listing", "project", "created_at", where="deleted_at IS NULL AND parent_id IS NULL"),
+    Index("stacks_parent", "parent_id"),
+    Index("stacks_root", "root_id"),
+)
+
+resources = Table(
+    "resources",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    _required("stack_id", Text),
+    _required("name", Text),
+    _required("current", Boolean),  # false once replaced or removed: it awaits clean-up, or reuse
+    _required("twin", Boolean),  # made twice by a repeated create, and known only to be deleted
+    _required("type", Text),
+    _required("implementation", Text),
+    _required("action", Text),
+    _required("status", Text),
+    _required("reason", Text),
+    _required("token", Text),
+    Column("physical_id", Text),
+    Column("child_stack_id", Text),
+    _required("definition_id", Text),
+    Column("revision", Text),
+    _required("requires", JSON),  # the ids of the rows that it was built with
+    Column("applied", Sealed),
+    Column("state", Sealed),
+    _required("needs_repair", Boolean),  # something inside it is unhealthy
+    _required("doubtful", Boolean),  # its create was cut short or repeated, so a twin may exist
+    _required("rolled_in", Boolean),  # created by a rolling update
+    _required("created_at", Double),
+    _required("updated_at", Double),
+    Index("resources_name", "stack_id", "name"),
+    _partial("resources_physical_id", "physical_id", where="physical_id IS NOT NULL"),
+    sqlite_autoincrement=True,  # edges and steps hold row ids, so an id must never come back
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    Column("id", Serial, primary_key=True),
+    _required("kind", Text),
+    _required("goal", Text),
+    _required("label", Text),
+    _required("root_id", Text),
+    _required("stack_id", Text),
+    Column("name", Text),
+    Column("resource_id", BigInteger),
+    Column("definition_id", Text),
+    _required("options", JSON),
+    # Its place in the stack's operation
+    _required("attached", Boolean),  # false if it outlived its operation, or never had one
+    Column("node", Integer),
+    _required("waiting", Integer),  # unfinished steps that it waits for
+    _required("unblocks", JSON),  # the nodes that wait for it
+    # Its schedule and its owner
+    Column("due_at", Double),  # while it is owned: when the lease ends
+    Column("ring_at", Double),  # when the sweep should publish it, or publish it again
+    _required("rung", Boolean),
+    Column("owner", Text),
+    _required("claim", Integer),  # counts claims: only the latest claimant may commit
+    _required("takeovers", Integer),
+    _required("wakes", Integer),
+    # The action under way
+    Column("action", Text),
+    Column("started_at", Double),
+    _required("yields", Boolean),  # a newer update takes over instead of waiting
+    _required("polls", Integer),
+    Column("state", Sealed),
+    Column("deadline", Double),
+    Column("stop_reason", Text),
+    Column("hook", Text),
+    Column("watching", BigInteger),
+    Index("steps_name", "stack_id", "name"),
+    Index("steps_node", "stack_id", "attached", "node"),
+    _partial("steps_ring", "ring_at", where="ring_at IS NOT NULL"),
+    _partial("steps_watching", "watching", where="watching IS NOT NULL"),
+    sqlite_autoincrement=True,
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("root_id", Text, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    _required("stack_id", Text),
+    _required("depth", Integer),
+    _required("name", Text),
+    _required("type", Text),
+    Column("physical_id", Text),
+    _required("action", Text),
+    _required("status", Text),
+    _required("reason", Text),
+    Column("applied", Sealed),
+    _required("at", Double),
+    Index("events_stack", "stack_id", "number"),
+)
