@@ -68,7 +68,12 @@ def _draw_tree(watch: Watch, console: Console) -> Json:
 
 
 def _print_events(watch: Watch, console: Console) -> Json:
+    last_told = None
     for snapshot in watch.snapshots():
         for event in snapshot.events:
             typer.echo(render.event_line(event), err=console.stderr)
+            last_told = event.status if event.path == snapshot.tree.name else last_told
+    # Heat may stop serving a stack's events as soon as it is deleted.
+    if last_told != snapshot.tree.status:
+        typer.echo(f"{one_line(snapshot.tree.name)} is {one_line(snapshot.tree.status)}", err=console.stderr)
     return snapshot.stack

@@ -116,11 +116,8 @@ class Watch:
 
     def _new_events(self) -> list[Json]:
         events: list[Json] = []
-        # Heat answers 404 for the nested events of a deleted stack, but still has the stack's own.
-        for depth in (ALL_LEVELS, 0):
-            with _unless_gone():
-                events = list(self._client.events(self._stack, depth, self._marker))
-                break
+        with _unless_gone():
+            events = list(self._client.events(self._stack, ALL_LEVELS, self._marker))
         self._marker = events[-1]["id"] if events else self._marker
         # A server that no longer has the marker starts again from its oldest event.
         events = [event for event in events if event["id"] not in self._seen and event["event_time"] >= self._since]
