@@ -124,9 +124,11 @@ class _Binder:
         written, known = section.get("depends_on", []), self._template.resource_sections
         found = []
         for index, other in enumerate([written] if isinstance(written, str) else written):
-            if not isinstance(other, str) or other not in known:
-                path = self._path(name, "depends_on") + (() if isinstance(written, str) else (index,))
-                failure = unknown_resource(str(other), name, suggest(other, known))
+            path = self._path(name, "depends_on") + (() if isinstance(written, str) else (index,))
+            if not isinstance(other, str):
+                self._report("bad-resource", f"Resource {name} depends_on must be a list of strings", path)
+            elif other not in known:
+                failure = unknown_resource(other, name, suggest(other, known))
                 self._report(failure.code, str(failure), path, hint=failure.hint, heat_type=failure.heat_type)
             elif other not in self._compiler.disabled:
                 found.append(other)

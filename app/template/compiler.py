@@ -219,17 +219,17 @@ class Compiler:
         name = self.early_value(call.args[0] if by_attribute else call.args, call.path)
         if name is UNKNOWN:
             return UNKNOWN
-        if not isinstance(name, str) or name not in self._template.resource_sections:
+        if not isinstance(name, str) or name not in self._template.resource_sections or name in self.disabled:
             return self._dangling(call, name)
-        if name in self.disabled:
-            return None
         self.reads.add(name)
         return Call(call.function, [name, *call.args[1:]] if by_attribute else name, call.path, self._document)
 
     def _dangling(self, call: Call, name: Json) -> Expr:
         shown = call.mention(name) if isinstance(name, str) else f"<{kind_of(name)}>"
         hint = suggest(name, self._template.resource_sections)
-        if call.name == "get_resource" and isinstance(name, str) and self._is_parameter(name):
+        if isinstance(name, str) and name in self.disabled:
+            hint = "that resource's condition is false; guard this use with the same condition"
+        elif call.name == "get_resource" and isinstance(name, str) and self._is_parameter(name):
             hint = "that is a parameter: use get_param"
         failure = unknown_resource(shown, ".".join(map(str, call.path[1:])), hint)
         if call.function.reads == "attribute" or call.path[0] != self._dialect.sections["outputs"]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 from app.template.custom_constraints import CUSTOM_CONSTRAINTS, unmet
-from app.template.values import UNKNOWN, Json, is_known, to_number
+from app.template.patterns import Pattern
+from app.template.values import UNKNOWN, Json, TooLarge, is_known, to_number
 
 
 class Constraint(ABC):
@@ -136,7 +136,10 @@ class AllowedPattern(Constraint):
     def _complaint(self, value: Json, shown: str) -> str | None:
         # As in Heat, the first match must be the whole text: "a|ab" refuses "ab".
         text = str(value)
-        match = re.match(self.pattern, text)
+        try:
+            match = Pattern(self.pattern).match(text)
+        except TooLarge as error:
+            return str(error)
         return None if match and match.end() == len(text) else f'"{shown}" does not match pattern "{self.pattern}"'
 
     def _definition(self) -> dict[str, Json]:

@@ -35,7 +35,7 @@ _MAC = re.compile(
     r"|[0-9a-f]{6}[:-]?[0-9a-f]{6}",
     re.IGNORECASE,
 )
-_LABEL = re.compile(r"(?!-)[a-z0-9-]{1,63}(?<!-)", re.IGNORECASE)
+_LABEL = re.compile(r"(?!-)[a-z0-9-]{1,63}(?<!-)")
 
 
 def _cidr(text: str) -> bool:
@@ -71,7 +71,7 @@ def _cron(text: str) -> bool:
 
 def _dns_name(text: str) -> bool:
     labels = text.removesuffix(".").split(".")
-    numeric_top = len(labels) > 1 and labels[-1].isdigit()
+    numeric_top = text.endswith(".") and len(labels) > 1 and labels[-1].isdigit()
     return len(text) <= 255 and all(_LABEL.fullmatch(label) for label in labels) and not numeric_top
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,7 +12,8 @@ from app.template.custom_constraints import CUSTOM_CONSTRAINTS
 from app.template.diagnostics import Diagnostic, Severity, suggest, suggest_or_list
 from app.template.loading import Document, Path
 from app.template.parameters import TYPE_NAMES, Parameter
-from app.template.values import UNKNOWN, Json, kind_of, to_number
+from app.template.patterns import Pattern
+from app.template.values import UNKNOWN, Json, TooLarge, kind_of, to_number
 from app.template.versions import Dialect
 
 _CFN_KEYS = (
@@ -79,9 +79,9 @@ def _allowed_pattern(spec: Json, description: str | None) -> Constraint:
     if not isinstance(spec, str):
         raise _BadConstraint("it takes a string")
     try:
-        re.compile(spec)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise _BadConstraint(f"the pattern is not a regular expression: {error}") from None
+        Pattern(spec)
+    except (ValueError, TooLarge) as error:
+        raise _BadConstraint(str(error)) from None
     return AllowedPattern(spec, description)
 
 
@@ -124,7 +124,7 @@ class Declarations:
         for key in spec:
             if key not in allowed:
                 message, hint = f"Invalid key '{key}' for parameter ({name})", suggest_or_list(key, allowed)
-                self._report(message, (*path, key), hint, key=True, severity="error" if hot else "warning")
+                self._report(message, (*path, key), hint, key=True)
 
         def get(key: str) -> Json:
             return spec.get(key if hot else key.title())
@@ -204,10 +204,12 @@ class Declarations:
             faults = plain.violations(parameter.convert(parameter.default))
         except ValueError as error:
             faults = [str(error)]
+        # Heat overlooks a default of the wrong type until it is used, unless there are constraints to check.
+        severity: Severity = "error" if plain.constraints else "warning"
         for fault in faults:
             here = (*path, "default" if self._dialect.is_hot else "Default")
-            self._report(f"Invalid default for parameter {parameter.name}: {fault}", here)
-        return replace(parameter, default=UNKNOWN) if faults else parameter
+            self._report(f"Parameter '{parameter.name}' is invalid: Invalid default ({fault})", here, severity=severity)
+        return replace(parameter, default=UNKNOWN) if faults and plain.constraints else parameter
 
     def groups(self, groups: Json, parameters: Mapping[str, Parameter]) -> tuple[Json, ...]:
         def report(message: str, *path: str | int, hint: str | None = None) -> None:

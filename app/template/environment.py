@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from app.template.diagnostics import Diagnostic, TemplateError, suggest_or_list
 from app.template.loading import Document, Path, Source, load_document
@@ -45,7 +45,7 @@ class Environment:
         }
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Json], document: Document | None = None) -> Environment:
+    def from_json(cls, data: Mapping[str, Json]) -> Environment:
         return cls(
             data.get("parameters") or {},
             data.get("parameter_defaults") or {},
@@ -53,8 +53,6 @@ class Environment:
             tuple(data.get("encrypted_param_names") or ()),
             tuple(data.get("event_sinks") or ()),
             data.get("parameter_merge_strategies") or {},
-            document.warnings if document else (),
-            document,
         )
 
 
@@ -66,20 +64,21 @@ def parse_environment(source: Source | None, file: str) -> Environment:
     data = checker.sections()
     if checker.problems:
         raise TemplateError(*checker.problems)
-    return Environment.from_json(data, document)
+    return replace(Environment.from_json(data), warnings=tuple(checker.warnings), document=document)
 
 
 class _Checker:
     def __init__(self, document: Document) -> None:
         self._document = document
         self.problems: list[Diagnostic] = []
+        self.warnings = list(document.warnings)
 
     def _report(self, message: str, path: Path, hint: str | None = None, heat_type: str = "HTTPBadRequest") -> None:
         problem = self._document.problem("bad-environment", message, path, key=True, hint=hint, heat_type=heat_type)
         self.problems.append(problem)
 
     def sections(self) -> dict[str, Json]:
-        data = {}
+        data: dict[str, Json] = {}
         for key, section in self._document.data.items():
             if key not in _SECTIONS:
                 self._report(f'environment has wrong section "{key}"', (key,), suggest_or_list(key, _SECTIONS))
@@ -89,9 +88,9 @@ class _Checker:
                 self._report(f"The {key} section must be {kind_of(_SECTIONS[key]())}, not {kind_of(section)}", (key,))
         for name, strategy in data.get("parameter_merge_strategies", {}).items():
             if strategy not in _STRATEGIES:
-                message = f"Invalid merge strategy '{strategy}' for parameter '{name}'."
-                hint = suggest_or_list(strategy, _STRATEGIES)
-                self._report(message, ("parameter_merge_strategies", name), hint, "InvalidMergeStrategyForParam")
+                message = f"Invalid merge strategy '{strategy}' for parameter '{name}', so it is overwritten"
+                path, hint = ("parameter_merge_strategies", name), suggest_or_list(strategy, _STRATEGIES)
+                self.warnings.append(self._document.problem("bad-merge", message, path, hint=hint, severity="warning"))
         for index, sink in enumerate(data.get("event_sinks", ())):
             if not isinstance(sink, dict) or not isinstance(sink.get("type"), str):
                 self._report("An event sink must be a map with a type", ("event_sinks", index))
@@ -139,7 +138,7 @@ def merge_environments(environments: Sequence[Environment], parameters: Mapping[
     for environment in environments:
         merger.merge(given, environment, "parameters")
         merger.merge(defaults, environment, "parameter_defaults")
-        registry = overlay(registry, environment.registry.to_json(with_nulls=True))
+        registry = overlay(registry, environment.registry.to_json())
     if merger.problems:
         raise TemplateError(*merger.problems)
     return Environment(
@@ -162,10 +161,12 @@ class _Merger:
         strategies = environment.merge_strategies
         for name, value in getattr(environment, section).items():
             parameter = self._parameters.get(name)
+            if value is None:
+                continue
+            # The first environment that sets a parameter fixes its strategy, unless a later one names it.
             strategy = strategies.get(name) or self._strategies.get(name) or strategies.get("default", "overwrite")
-            if name in strategies:
-                self._strategies[name] = strategy
-            if parameter is None or strategy == "overwrite" or value is None:
+            self._strategies[name] = strategy
+            if parameter is None or strategy not in ("merge", "deep_merge"):
                 values[name] = value
                 continue
             try:
@@ -189,7 +190,7 @@ def _combine(parameter: Parameter, old: Json, new: Json, strategy: str) -> Json:
     if parameter.type != "json" or strategy == "deep_merge":
         return _deep_merge(old, new)
     if isinstance(old, dict) and isinstance(new, dict):
-        return {**old, **new}
+        return {**old, **{key: value for key, value in new.items() if value is not None}}
     return old + new if isinstance(old, list) and isinstance(new, list) else new
 
 
@@ -197,6 +198,6 @@ def _deep_merge(old: Json, new: Json) -> Json:
     """Maps are merged, lists and strings are put end to end, and null changes nothing."""
     if isinstance(old, dict) and isinstance(new, dict):
         return {**old, **{key: _deep_merge(old.get(key), value) for key, value in new.items()}}
-    if isinstance(old, (list, str)) and type(old) is type(new):
+    if type(old) is type(new) and type(new) in (list, str):
         return old + new
     return old if new is None else new

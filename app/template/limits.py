@@ -20,11 +20,16 @@ MAX_REPEAT_ITEMS = 100_000
 # Named conditions that are defined by one another.
 MAX_CONDITION_DEPTH = 64
 
-# One yaql expression. Heat: 200 items and 10,000 bytes.
+# One yaql expression: a collection, one value, all values made, an integer, and the time. Heat: 200 items and 10,000 bytes.
 MAX_YAQL_ITEMS = 100_000
 MAX_YAQL_BYTES = 16 * MIB
+MAX_YAQL_TOTAL_BYTES = 256 * MIB
 MAX_YAQL_INTEGER_BITS = 8192
 MAX_YAQL_CPU_SECONDS = 5.0
+
+# One regular expression, of allowed_pattern or of yaql: its length with x{n} written out, and one match.
+MAX_PATTERN_LENGTH = 200_000
+MAX_PATTERN_SECONDS = 2.0
 
 # Steps from a resource's type to what implements it.
 MAX_REGISTRY_HOPS = 100

@@ -91,7 +91,9 @@ def _unmarked_encoding(data: bytes) -> str:
     zeros = tuple(byte == 0 for byte in data[:4])
     if zeros in ((True, True, True, False), (False, True, True, True)):
         return "utf-32-be" if zeros[0] else "utf-32-le"
-    return {(True, False): "utf-16-be", (False, True): "utf-16-le"}.get(zeros[:2], "utf-8")
+    if zeros[:2] in ((True, False), (False, True)):
+        return "utf-16-be" if zeros[0] else "utf-16-le"
+    return "utf-8"
 
 
 def _end_of(text: str, file: str) -> Position:

@@ -55,6 +55,21 @@ class Parameter:
             subject = f"Value {str(value)[:200]!r}" if quotable else f"The value ({kind_of(value)})"
             raise ValueError(f"{subject} is not {_WANTED[self.type]}") from None
 
+    def from_property(self, value: Json) -> Json:
+        """What a parent resource's property gives this parameter: null is the type's empty value, not the default."""
+        if value is None:
+            return {"string": "", "number": 0, "boolean": False, "json": {}, "comma_delimited_list": []}[self.type]
+        if self.type == "string" and isinstance(value, (dict, list)):
+            raise ValueError(f"Value must be a string, not {kind_of(value)}")
+        if self.type != "comma_delimited_list" or not isinstance(value, list):
+            return value
+        if not is_known(value):
+            return UNKNOWN
+        # A list travels as text, so an item that holds a comma arrives as two.
+        if value and all(isinstance(item, dict) for item in value):
+            return ",".join(f".member.{n}.{key}={part}" for n, item in enumerate(value) for key, part in item.items())
+        return ",".join("" if item is None else str(item) for item in value)
+
     def violations(self, value: Json, *, secret: bool = False) -> list[str]:
         found = (constraint.violation(value, secret=secret or self.hidden) for constraint in self.constraints)
         return [violation for violation in found if violation]
@@ -63,27 +78,24 @@ class Parameter:
         """A typed value as a stack's details give it."""
         if self.hidden:
             return MASK
-        if value is None or not is_known(value):
+        if not is_known(value):
             return ""
-        if self.type == "json" and not isinstance(value, str):
+        if self.type == "json":
             return json.dumps(value)
         if self.type == "comma_delimited_list" and isinstance(value, list):
             return ",".join(map(str, value))
         return str(value)
 
-    def describe(self) -> dict[str, Json]:
-        """This parameter's entry in the answer to a validation request."""
+    def describe(self, default: Json = None) -> dict[str, Json]:
+        """Its entry in the answer to a validation request. `default` is its value in parameter_defaults."""
         entry: dict[str, Json] = {
             "Type": TYPE_NAMES[self.type],
             "Description": self.description,
             "NoEcho": "true" if self.hidden else "false",
             "Label": self.label or self.name,
         }
-        if self.has_default:
-            try:
-                entry["Default"] = self.convert(self.default)
-            except ValueError:
-                entry["Default"] = self.default
+        if default is not None or self.has_default:
+            entry["Default"] = self.default if default is None else default
         if self.tags:
             entry["Tags"] = list(self.tags)
         for constraint in self.constraints:
@@ -152,8 +164,12 @@ def resolve_parameters(
     *,
     allow_missing: bool = False,
     secret: Collection[str] = (),
+    from_parent: bool = False,
 ) -> tuple[dict[str, Json], list[Diagnostic]]:
-    """Typed values from `given`, else `defaults`, else the template. One that is missing or faulty is UNKNOWN."""
+    """Typed values from `given`, else `defaults`, else the template. One that is missing or faulty is UNKNOWN.
+
+    `from_parent` says that `given` holds a parent resource's properties. Otherwise a null counts as not given.
+    """
     values: dict[str, Json] = {}
     problems: list[Diagnostic] = []
     section = template.dialect.sections["parameters"]
@@ -170,12 +186,14 @@ def resolve_parameters(
     for name, parameter in template.parameters.items():
         values[name] = UNKNOWN
         value = next((v for v in (given.get(name), defaults.get(name), parameter.default) if v is not None), None)
-        if value is None:
+        is_property = from_parent and name in given
+        if value is None and not is_property:
             if not allow_missing:
                 message, hint = f"The Parameter ({name}) was not provided.", "give it a value or a default"
                 report("missing-parameter", name, message, "UserParameterMissing", hint)
             continue
         try:
+            value = parameter.from_property(given[name]) if is_property else value
             value = parameter.convert(value, secret=name in secret)
             faults = parameter.violations(value, secret=name in secret)
         except ValueError as error:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from app.template import limits
 from app.template.diagnostics import Diagnostic, TemplateError
@@ -14,16 +15,27 @@ RESTRICTED_ACTIONS = ("update", "replace")
 SETTINGS = {"hooks": HOOKS, "restricted_actions": RESTRICTED_ACTIONS}
 
 
+class _Hop(NamedTuple):
+    """An entry, and the name that it leads to."""
+
+    key: str
+    value: str
+    target: str
+    per_resource: bool = False
+
+
 def is_template_name(name: str) -> bool:
     return name.endswith((".yaml", ".yml", ".template", ".json")) or name.startswith(("file:", "http://", "https://"))
 
 
 def overlay(base: Mapping[str, Json], top: Mapping[str, Json]) -> dict[str, Json]:
-    """Merges maps at every depth. Anything else in `top` replaces what `base` has."""
+    """Merges maps at every depth. Anything else in `top`, but null, replaces what `base` has."""
     merged = dict(base)
     for key, value in top.items():
-        both_maps = isinstance(value, dict) and isinstance(merged.get(key), dict)
-        merged[key] = overlay(merged[key], value) if both_maps else value
+        if isinstance(value, dict) and isinstance(merged.get(key), dict):
+            merged[key] = overlay(merged[key], value)
+        elif value is not None:
+            merged[key] = value
     return merged
 
 
@@ -34,9 +46,8 @@ class Registry:
 
     def __init__(self, entries: Mapping[str, Json] | None = None) -> None:
         entries = entries or {}
-        # A null entry maps nothing. It is kept because it cancels an earlier environment's entry in a merge.
-        self._types: dict[str, Json] = {key: value for key, value in entries.items() if key != "resources"}
-        self._wildcards = sorted(key for key, value in self._types.items() if key.endswith("*") and value)
+        self._types: dict[str, str] = {key: value for key, value in entries.items() if key != "resources" and value}
+        self._wildcards = sorted(key for key in self._types if key.endswith("*"))
         self._dropped: frozenset[str] = frozenset()
         self._root = self
         self._set_resources(entries.get("resources") or {})
@@ -62,39 +73,46 @@ class Registry:
         keys = [key for key in self._patterns if key != resource_name and fnmatchcase(resource_name, key)]
         return [section for key in (*keys, resource_name) if isinstance(section := self._resources.get(key), dict)]
 
-    def _lookup(self, sections: list[dict[str, Json]], name: str) -> tuple[str, str, str, bool] | None:
-        """The entry that maps this name: its key, its value, the name that it leads to, and whether it is shared."""
+    def _lookup(self, sections: list[dict[str, Json]], name: str) -> _Hop | None:
         for section in reversed(sections):
-            if name not in SETTINGS and isinstance(target := section.get(name), str):
-                return name, target, target, False
-        if (target := self._types.get(name)) and name not in self._dropped:
-            return name, target, target, True
+            if name not in SETTINGS and isinstance(value := section.get(name), str):
+                return _Hop(name, value, value, per_resource=True)
+        wildcards = []
         for key in self._wildcards:
-            target = self._types[key]
-            if name.startswith(key[:-1]) and name != target and key not in self._dropped:
-                return key, target, target[:-1] + name[len(key) - 1 :] if target.endswith("*") else target, True
-        return None
+            value = self._types[key]
+            if name.startswith(key[:-1]) and name != value and key not in self._dropped:
+                wildcards.append(_Hop(key, value, value[:-1] + name[len(key) - 1 :] if value.endswith("*") else value))
+        # In Heat the widest wildcard wins, even over an exact entry, provided that it leads to something.
+        for hop in wildcards:
+            if self._maps(hop.target) or not (hop.value.endswith("*") or is_template_name(hop.value)):
+                return hop
+        if self._maps(name):
+            return _Hop(name, self._types[name], self._types[name])
+        return wildcards[0] if wildcards else None
 
-    def _chain(self, resource_name: str, type_name: str) -> Iterator[tuple[str, str, str, bool]]:
+    def _maps(self, name: str) -> bool:
+        return name in self._types and name not in self._dropped
+
+    def _chain(self, resource_name: str, type_name: str) -> list[_Hop]:
         sections = self._sections(resource_name) if self._resources else []
-        trail = [type_name]
-        while (step := self._lookup(sections, trail[-1])) and step[2] != trail[-1]:
-            yield step
-            target = step[2]
-            if is_template_name(target):
-                return
-            if target in trail or len(trail) > limits.MAX_REGISTRY_HOPS:
-                loop = " -> ".join([*trail, target][:10])
-                raise TemplateError(Diagnostic("registry-loop", f"The resource_registry maps types in a loop: {loop}"))
-            trail.append(target)
+        hops: list[_Hop] = []
+        name = type_name
+        while not is_template_name(name) and (hop := self._lookup(sections, name)) and hop.target != name:
+            hops.append(hop)
+            name = hop.target
+            if len(hops) > limits.MAX_REGISTRY_HOPS:
+                names = list(dict.fromkeys([type_name, *(hop.target for hop in hops)]))[:10]
+                message = f"The resource_registry maps types in a loop: {' -> '.join(names)} -> ..."
+                raise TemplateError(Diagnostic("registry-loop", message))
+        return hops
 
     def resolve(self, resource_name: str, type_name: str) -> str:
         """The plain type, or the key of the template file, that implements a resource."""
-        steps = list(self._chain(resource_name, type_name))
-        return steps[-1][2] if steps else type_name
+        hops = self._chain(resource_name, type_name)
+        return hops[-1].target if hops else type_name
 
     def entries_used(self, resource_name: str, type_name: str) -> dict[str, str]:
-        return {key: value for key, value, _, _ in self._chain(resource_name, type_name)}
+        return {hop.key: hop.value for hop in self._chain(resource_name, type_name)}
 
     def _setting(self, resource_name: str, key: str) -> frozenset[str]:
         values = (section.get(key) or [] for section in self._sections(resource_name))
@@ -111,8 +129,8 @@ class Registry:
         resources: dict[str, Json] = {}
         for section in self._sections(resource_name):
             resources = overlay(resources, {key: value for key, value in section.items() if isinstance(value, dict)})
-        steps = self._chain(resource_name, type_name)
-        dropped = self._dropped.union(key for key, _, target, shared in steps if shared and is_template_name(target))
+        hops = self._chain(resource_name, type_name)
+        dropped = self._dropped.union(hop.key for hop in hops if is_template_name(hop.target) and not hop.per_resource)
         return self._variant(resources, dropped)
 
     @property
@@ -130,8 +148,8 @@ class Registry:
         return self._variant(scope.get("resources", self._root._resources), frozenset(scope.get("dropped", ())))
 
     def names(self) -> list[str]:
-        return [key for key, value in self._types.items() if value and key[-1:] != "*" and key not in self._dropped]
+        return [key for key in self._types if not key.endswith("*") and key not in self._dropped]
 
-    def to_json(self, *, with_nulls: bool = False) -> dict[str, Json]:
-        types = {k: v for k, v in self._types.items() if k not in self._dropped and (with_nulls or v is not None)}
+    def to_json(self) -> dict[str, Json]:
+        types = {key: value for key, value in self._types.items() if key not in self._dropped}
         return {**types, "resources": self._resources}

@@ -11,7 +11,7 @@ from app.template.declarations import Declarations
 from app.template.diagnostics import Diagnostic, Severity, suggest_or_list
 from app.template.loading import Document, Path, Source, load_document
 from app.template.parameters import CFN_PSEUDO_PARAMETERS, HOT_PSEUDO_PARAMETERS, Parameter
-from app.template.values import Json, kind_of
+from app.template.values import UNKNOWN, Json, kind_of
 from app.template.versions import DIALECTS, Dialect, dialect_of
 
 __all__ = ["BoundTemplate", "OutputSpec", "ResourceSpec", "Template", "parse_template"]
@@ -85,13 +85,13 @@ class _Reader:
         for key in data:
             if key != self._dialect.key and key not in sections.values():
                 message, hint = f"The template section is invalid: {key}", self._hint(key, "sections")
-                self._report("unknown-section", message, (key,), hint, heat_type="InvalidTemplateSection")
+                self._report("unknown-section", message, (key,), hint)
         declarations = Declarations(self._document, self._dialect, self._problems)
         parameters = {name: declarations.parameter(name, spec) for name, spec in self._section("parameters").items()}
         groups = declarations.groups(data.get("parameter_groups") if self._dialect.is_hot else None, parameters)
         resources = {name: self._resource(name, spec) for name, spec in self._section("resources").items()}
         outputs = {name: self._output(name, spec) for name, spec in self._section("outputs").items()}
-        conditions = self._section("conditions")
+        conditions = {name: self._condition(name, spec) for name, spec in self._section("conditions").items()}
         description = data.get(sections["description"])
         return Template(
             self._document,
@@ -106,17 +106,9 @@ class _Reader:
         )
 
     def _report(
-        self,
-        code: str,
-        message: str,
-        path: Path,
-        hint: str | None = None,
-        severity: Severity = "error",
-        heat_type: str = "StackValidationFailed",
+        self, code: str, message: str, path: Path, hint: str | None = None, severity: Severity = "error"
     ) -> None:
-        self._problems.append(
-            self._document.problem(code, message, path, key=True, hint=hint, severity=severity, heat_type=heat_type)
-        )
+        self._problems.append(self._document.problem(code, message, path, key=True, hint=hint, severity=severity))
 
     def _hint(self, key: str, table: str) -> str | None:
         for other in DIALECTS:
@@ -163,6 +155,15 @@ class _Reader:
                 self._report("bad-resource", message, (*path, keys[key]))
         return sound
 
+    def _condition(self, name: str, spec: Json) -> Json:
+        if isinstance(spec, (bool, dict)):
+            return spec
+        message = f'The definition of condition "{name}" is invalid: it is {kind_of(spec)}'
+        self._report(
+            "bad-condition", message, (self._dialect.sections["conditions"], name), "use a boolean or a function"
+        )
+        return UNKNOWN
+
     def _output(self, name: str, spec: Json) -> dict[str, Json]:
         path, value_key = (self._dialect.sections["outputs"], name), self._dialect.output_keys["value"]
         if not isinstance(spec, dict):
@@ -171,4 +172,4 @@ class _Reader:
             return {}
         if value_key not in spec:
             self._report("bad-output", f"Each output definition must contain a {value_key} key.", path)
-        return self._keys("an output", spec, path, "output_keys", self._dialect.is_hot)
+        return self._keys("an output", spec, path, "output_keys", strict=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import json
+from collections.abc import Mapping
 from typing import Any, Final, TypeAlias
 
 from app.template import limits
@@ -79,13 +80,13 @@ def size_of(value: Json, limit: int) -> int:
         for item in level:
             if isinstance(item, str):
                 size += len(item)
-            elif isinstance(item, dict):
+            elif isinstance(item, (list, tuple, frozenset)):
+                size += limits.NODE_SIZE * len(item)
+                below += item
+            elif isinstance(item, (dict, Mapping)):
                 size += 2 * limits.NODE_SIZE * len(item)
                 below += item
                 below += item.values()
-            elif isinstance(item, (list, tuple)):
-                size += limits.NODE_SIZE * len(item)
-                below += item
             if size > limit:
                 return size
         if not below:

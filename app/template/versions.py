@@ -179,6 +179,7 @@ def dialect_of(document: Document) -> Dialect:
     if len(keys) == 1 and (dialect := _BY_NAME.get(f"{keys[0]}.{document.data[keys[0]]}")):
         return dialect
     hint: str | None
+    heat_type = "InvalidTemplateVersion" if keys else "HTTPBadRequest"
     if not keys:
         message = "Template format version not found."
         near = next((key for key in document.data if suggest(key, [HOT_KEY]) and "version" in key.lower()), None)
@@ -191,7 +192,7 @@ def dialect_of(document: Document) -> Dialect:
         message = f'The template version is invalid: "{keys[0]}: {given}". It should be one of: {", ".join(known)}'
         hint = suggest(given, known)
     path = tuple(keys[:1])
-    raise TemplateError(document.problem("version", message, path, hint=hint, heat_type="InvalidTemplateVersion"))
+    raise TemplateError(document.problem("version", message, path, hint=hint, heat_type=heat_type))
 
 
 def template_versions() -> list[dict[str, Json]]:

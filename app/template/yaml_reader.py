@@ -104,7 +104,7 @@ class YamlReader:
                 return base64.b64decode(text).decode()
         except (ValueError, LookupError, OverflowError):
             self._refuse("syntax", f"This is not a valid {tag.removeprefix(_TAG)}", spot, "put quotes around text")
-        self._refuse_tag(tag, spot)
+        return self._refuse_tag(tag, spot)
 
     def _start(self, value: Json, event: Any, spot: Spot) -> None:
         if event.tag not in _COLLECTIONS:

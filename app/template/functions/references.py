@@ -50,7 +50,7 @@ def _get_resource(call: Call, name: Json, run: Evaluation) -> Json:
 def _get_attr(call: Call, args: Json, run: Evaluation) -> Json:
     if not is_known(args):
         return UNKNOWN
-    if len(args) == 1:
+    if len(args) == 1 or args[1] is None:
         return run.scope.attributes(args[0])
     resource, name, *path = args
     expect(call, "the attribute's name", name, str)

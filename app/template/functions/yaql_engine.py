@@ -1,32 +1,79 @@
-"""Runs yaql within the limits. The library bounds collections and memory; time and integers are bounded here."""
+"""Runs yaql within the limits. The library bounds collections and memory; the rest is bounded here."""
 
 from __future__ import annotations
 
 import collections.abc  # noqa: F401  (yaql uses it without importing it)
 import datetime
+import inspect
+import re
+import sys
 import threading
 import time
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import yaql
-from yaql.language import contexts, exceptions, specs, yaqltypes
+from yaql.language import contexts, conventions, exceptions, specs, yaqltypes
+from yaql.standard_library import regex as yaql_regex
 
 from app.template import limits
 from app.template.expressions import CallFailed
+from app.template.patterns import Pattern
 from app.template.values import Json, TooLarge, size_of
 
-_deadline: ContextVar[float] = ContextVar("yaql_deadline")
+
+@dataclass
+class _Allowance:
+    deadline: float
+    room: int = limits.MAX_YAQL_TOTAL_BYTES
 
 
-class _TimedContext(contexts.Context):  # type: ignore[misc]
-    """Every operator and function is looked up here, which makes it the place to watch the time."""
+_allowance: ContextVar[_Allowance] = ContextVar("yaql_allowance")
+# These hand on a value that exists already.
+_ACCESSORS = {"#get_context_data", "#operator_.", "#operator_?.", "#indexer", "#finalize", "#iter", "get"}
+# These can give more items than anything could count.
+_ENDLESS = {"range", "sequence", "cycle", "repeat"}
 
-    def collect_functions(self, *args: Any, **kwargs: Any) -> Any:
-        if time.thread_time() > _deadline.get():
+
+def _bounded(items: Iterable[Any]) -> Iterator[Any]:
+    for count, item in enumerate(items):
+        if count >= limits.MAX_YAQL_ITEMS:
+            raise exceptions.CollectionTooLargeException(count)
+        yield item
+
+
+def _metered(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        allowance = _allowance.get()
+        if time.thread_time() > allowance.deadline:
             raise TooLarge(f"yaql ran for longer than the limit of {limits.MAX_YAQL_CPU_SECONDS:g} seconds")
-        return super().collect_functions(*args, **kwargs)
+        result = function(*args, **kwargs)
+        if name in _ENDLESS:
+            return _bounded(result)
+        if name not in _ACCESSORS:
+            allowance.room -= sys.getsizeof(result)
+            if allowance.room < 0:
+                raise TooLarge(f"yaql made more data than the limit of {limits.MAX_YAQL_TOTAL_BYTES // limits.MIB} MiB")
+            # yaql's own quota looks one level deep, and so misses [x, x] doubled again and again.
+            if size_of(result, limits.MAX_YAQL_BYTES) > limits.MAX_YAQL_BYTES:
+                raise MemoryError
+        return result
+
+    return call
+
+
+class _MeteredContext(contexts.Context):  # type: ignore[misc]
+    """Puts every operator and function, the library's included, on the running query's allowance."""
+
+    def register_function(self, spec: Any, *args: Any, exclusive: bool = False, **kwargs: Any) -> None:
+        if not isinstance(spec, specs.FunctionDefinition):
+            spec = specs.get_function_definition(spec, *args, convention=self.convention, **kwargs)
+        spec = spec.clone()
+        spec.payload = _metered(spec.name, spec.payload)
+        super().register_function(spec, exclusive=exclusive)
 
 
 def _check_bits(bits: float) -> None:
@@ -45,26 +92,67 @@ def _shift_left(value: int, bits_number: int) -> int:
     return value << bits_number
 
 
+def _round(number: Any, ndigits: int = 0) -> Any:
+    _check_bits(-ndigits)
+    return round(number, ndigits)
+
+
 def _multiply(left: Any, right: Any) -> Any:
     if isinstance(left, int) and isinstance(right, int):
         _check_bits(left.bit_length() + right.bit_length())
     return left * right
 
 
+def _regex(pattern: str, ignore_case: bool = False, multi_line: bool = False, dot_all: bool = False) -> Pattern:
+    return Pattern(pattern, re.IGNORECASE * ignore_case | re.MULTILINE * multi_line | re.DOTALL * dot_all)
+
+
+def _matches(string: str, regexp: str) -> bool:
+    return Pattern(regexp).search(string) is not None
+
+
+def _replace(string: str, old: str, new: str, count: int = -1) -> str:
+    found = string.count(old) if count < 0 else min(count, string.count(old))
+    if found * len(new) > limits.MAX_YAQL_BYTES:
+        raise MemoryError
+    return string.replace(old, new, count)
+
+
+def _register(context: Any, name: str, function: Any, *kinds: Any, method: bool = False) -> None:
+    for parameter, kind in zip(inspect.signature(function).parameters, kinds, strict=False):
+        specs.parameter(parameter, kind)(function)
+    context.register_function(function, name=name, method=method, function=not method)
+
+
+def _register_patterns(context: Any) -> None:
+    """yaql's functions on regular expressions, with patterns that can time out."""
+    for function in vars(yaql_regex).values():
+        if hasattr(function, "__yaql_function__"):
+            definition = specs.get_function_definition(function, convention=context.convention)
+            parameter = definition.parameters.get("regexp")
+            if parameter and getattr(parameter.value_type, "python_type", None) is re.Pattern:
+                parameter.value_type = yaqltypes.PythonType(Pattern, nullable=False)
+                context.register_function(definition)
+    text = yaqltypes.String()
+    context.register_function(yaql_regex.escape_regex)
+    _register(context, "regex", _regex, text)
+    _register(context, "isRegex", lambda value: isinstance(value, Pattern))
+    _register(context, "matches", _matches, text, text, method=True)
+    _register(context, "#operator_=~", lambda string, pattern: _matches(string, pattern), text, text)
+    _register(context, "#operator_!~", lambda string, pattern: not _matches(string, pattern), text, text)
+
+
 def _standard_context() -> Any:
-    """yaql's library, under guarded versions of what can run for hours in a single call."""
-    context = yaql.create_context(context=_TimedContext(convention=yaql.language.conventions.CamelCaseConvention()))
-    context = context.create_child_context()
-    number = yaqltypes.Number()
-    guarded: dict[str, tuple[Any, dict[str, Any]]] = {
-        "pow": (_power, {"a": number, "b": number, "c": yaqltypes.Number(nullable=True)}),
-        "shiftBitsLeft": (_shift_left, {"value": int, "bits_number": int}),
-        "#operator_*": (_multiply, {"left": number, "right": number}),
-    }
-    for name, (function, parameters) in guarded.items():
-        for parameter, kind in parameters.items():
-            specs.parameter(parameter, kind)(function)
-        context.register_function(function, name=name)
+    """yaql's library, under guarded versions of what can run away in a single call."""
+    root = _MeteredContext(convention=conventions.CamelCaseConvention())
+    context = yaql.create_context(context=root, regex=False, yaqlized=False).create_child_context()
+    number, text = yaqltypes.Number(), yaqltypes.String()
+    _register(context, "pow", _power, number, number, yaqltypes.Number(nullable=True))
+    _register(context, "shiftBitsLeft", _shift_left, int, int)
+    _register(context, "round", _round, number, int)
+    _register(context, "#operator_*", _multiply, number, number)
+    _register(context, "replace", _replace, text, text, text, int, method=True)
+    _register_patterns(context)
     return context
 
 
@@ -93,7 +181,7 @@ def parse(expression: str) -> Any:
 
 def run(expression: str, data: Json, *, may_quote: bool) -> Json:
     statement = parse(expression)
-    _deadline.set(time.thread_time() + limits.MAX_YAQL_CPU_SECONDS)
+    _allowance.set(_Allowance(time.thread_time() + limits.MAX_YAQL_CPU_SECONDS))
     try:
         result = statement.evaluate({"data": data}, _CONTEXT.create_child_context())
     except TooLarge:
