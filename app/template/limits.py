@@ -10,6 +10,7 @@ MAX_DOCUMENT_SIZE = 32 * MIB
 
 # Lists and maps inside one another, in a document or in a computed value.
 MAX_DEPTH = 200
+TOO_DEEP = f"Lists and maps are nested deeper than the limit of {MAX_DEPTH} levels"
 
 # All that one expression reads and builds.
 MAX_VALUE_SIZE = 32 * MIB
@@ -20,7 +21,8 @@ MAX_REPEAT_ITEMS = 100_000
 # Named conditions that are defined by one another.
 MAX_CONDITION_DEPTH = 64
 
-# One yaql expression: a collection, one value, all values made, an integer, and the time. Heat: 200 items and 10,000 bytes.
+# One yaql expression: a collection, one value, all values made, an integer, and the time.
+# Heat: 200 items and 10,000 bytes.
 MAX_YAQL_ITEMS = 100_000
 MAX_YAQL_BYTES = 16 * MIB
 MAX_YAQL_TOTAL_BYTES = 256 * MIB

@@ -183,6 +183,8 @@ def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> Diagnostic:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         return unreadable("syntax", "The file is not valid YAML", None)
     at = Position(file, error.problem_mark.line + 1, error.problem_mark.column + 1)
+    if "nesting depth" in str(error.problem):  # libyaml looks ahead, and can meet its own limit before ours
+        return unreadable("limit", limits.TOO_DEEP, at)
     lines = text.splitlines()
     line = lines[at.line - 1] if at.line <= len(lines) else ""
     indent = line[: len(line) - len(line.lstrip())]

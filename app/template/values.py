@@ -92,7 +92,7 @@ def size_of(value: Json, limit: int) -> int:
         if not below:
             return size
         level = below
-    raise TooLarge(f"Lists and maps are nested deeper than the limit of {limits.MAX_DEPTH} levels")
+    raise TooLarge(limits.TOO_DEEP)
 
 
 def kind_of(value: Json) -> str:

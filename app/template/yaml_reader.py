@@ -195,7 +195,7 @@ class YamlReader:
 
     def _check_depth(self, height: int, spot: Spot) -> None:
         if len(self._open) + height > limits.MAX_DEPTH:
-            self._refuse("limit", f"Lists and maps are nested deeper than the limit of {limits.MAX_DEPTH} levels", spot)
+            self._refuse("limit", limits.TOO_DEEP, spot)
 
     def _refuse_tag(self, tag: str, spot: Spot) -> NoReturn:
         hint = "write a function as a map, like {Ref: name}, and quote text that starts with '!'"
