@@ -14,9 +14,12 @@ TEMPLATE = "Stoker::Template"
 
 class Catalog:
     def __init__(self, types: Iterable[ResourceType], unavailable: Mapping[str, str] | None = None) -> None:
-        """`unavailable` gives the reason for each type that exists but cannot be used here."""
-        self.unavailable = dict(unavailable or {})
-        self._types = {kind.name: kind for kind in types if kind.name not in self.unavailable}
+        """`unavailable` says why a known type cannot be used here. Its keys are names, or prefixes ending in ::."""
+        self._unavailable = dict(unavailable or {})
+        self._types = {kind.name: kind for kind in types if kind.name not in self._unavailable}
+
+    def why_unavailable(self, name: str) -> str | None:
+        return self._unavailable.get(name) or self._unavailable.get(name.rpartition("::")[0] + "::")
 
     def get(self, name: str) -> ResourceType | None:
         return self._types.get(name)
@@ -27,7 +30,7 @@ class Catalog:
 
     def implementing(self, name: str) -> ResourceType:
         """The type of a stored resource, which has to stay readable when its code is gone."""
-        return self._types.get(name) or _Absent(name, self.unavailable.get(name, "its plug-in is not installed"))
+        return self._types.get(name) or _Absent(name, self.why_unavailable(name) or "its plug-in is not installed")
 
 
 class _Absent(ResourceType):

@@ -84,6 +84,7 @@ class Blueprint:
             given,
             self.bundle.parsed_environment.parameter_defaults,
             allow_missing=allow_missing,
+            from_parent=self.definition.file is not None,
             secret=[name for name, value in given.items() if found_in(value, inherited)],
         )
         for name, value in self.parameters.items():

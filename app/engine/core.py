@@ -109,4 +109,6 @@ class Transaction:
     ) -> None:
         number = self._first_numbers[stack.root_id] + len(self.events)
         place = (stack.root_id, number, stack.id, stack.depth)
-        self.events.append(EventRow(*place, name, kind, physical_id, action, status, storable(reason), applied, self.now))
+        self.events.append(
+            EventRow(*place, name, kind, physical_id, action, status, storable(reason), applied, self.now)
+        )

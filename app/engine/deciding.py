@@ -14,7 +14,7 @@ from app.planning.secrets import found_in, leaves, mask_text
 from app.store.rows import ResourceRow
 from app.template.diagnostics import TemplateError
 from app.template.template import ResourceSpec
-from app.template.values import Json
+from app.template.values import UNKNOWN, Json, is_known
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ def resolve(reader: Reader, blueprint: Blueprint, spec: ResourceSpec, scope: Sta
         properties, problems = checked_properties(kind, given)
         update_policy, more = conform_or_keep(kind.update_policy, policy)
         if problems or more:
-            message = mask_text("; ".join(map(str, problems + more)), secrets | declared_secrets(kind.properties, given))
+            message = mask_text(
+                "; ".join(map(str, problems + more)), secrets | declared_secrets(kind.properties, given)
+            )
             raise ResourceFailed(f"Property error: {message}", kind="StackValidationFailed")
     else:  # the template only refers to it, so its properties need not be complete
         properties, update_policy = given or {}, {}
@@ -60,7 +62,7 @@ def _usable_type(reader: Reader, blueprint: Blueprint, implementation: str) -> R
     """Validation checks this too, but a group's member type can come from an attribute."""
     catalog = reader.core.catalog
     if (kind := catalog.get(implementation)) is None:
-        why = catalog.unavailable.get(implementation, "no such type is installed")
+        why = catalog.why_unavailable(implementation) or "no such type is installed"
         raise ResourceFailed(f"The type {implementation} cannot be used: {why}.", kind="ResourceTypeUnavailable")
     if kind.admin_only and not blueprint.bundle.admin:
         raise ResourceFailed(f"You are not authorized to use {implementation}.", kind="Forbidden")
@@ -68,14 +70,14 @@ def _usable_type(reader: Reader, blueprint: Blueprint, implementation: str) -> R
 
 
 def conform_or_keep(schema: Schema | None, values: Json) -> tuple[dict[str, Json], list[Problem]]:
-    if schema is not None or not isinstance(values, dict):
-        return conform(schema or {}, values)
-    return values, []
+    if schema is None and (values is UNKNOWN or isinstance(values, dict)):
+        return values, []
+    return conform(schema or {}, values)
 
 
 def checked_properties(kind: ResourceType, given: Json) -> tuple[dict[str, Json], list[Problem]]:
     properties, problems = conform_or_keep(kind.properties, given)
-    return properties, problems or list(kind.validate(properties))
+    return properties, problems or (list(kind.validate(properties)) if is_known(properties) else [])
 
 
 def declared_secrets(schema: Schema | None, values: Json) -> set[str]:
@@ -95,7 +97,8 @@ def decide(
 ) -> Decision:
     candidates = sorted((row for row in rows if row.current or row.applied), key=lambda r: (not r.current, -r.id))
     verdicts = [
-        (row, _judge(reader.resource(row), wanted, undoing and row.definition_id == definition_id)) for row in candidates
+        (row, _judge(reader.resource(row), wanted, undoing and row.definition_id == definition_id))
+        for row in candidates
     ]
     row, verdict = cheapest(verdicts)
     if row is not None and verdict is Verdict.REPLACE:

@@ -88,9 +88,11 @@ def create(tx: Transaction, stack: StackRow, blueprint: Blueprint, terms: Terms)
 def update(
     tx: Transaction, stack: StackRow, blueprint: Blueprint | None, terms: Terms, action: Action = Action.UPDATE
 ) -> None:
-    """Comparing with what exists evaluates the template, so it is a step of its own. No blueprint means no resources."""
+    """Planning evaluates the template, so it is a step of its own. No blueprint means no resources."""
     stack = begin(tx, stack, action, terms, Phase.APPLY, **(described_by(blueprint) if blueprint else {}))
-    plan = new_step(stack, StepKind.ADVANCE, Goal.PLAN)._replace(attached=True, definition_id=blueprint and blueprint.id)
+    plan = new_step(stack, StepKind.ADVANCE, Goal.PLAN)._replace(
+        attached=True, definition_id=blueprint.id if blueprint else None
+    )
     tx.due += steps.add(tx.session, [plan], tx.now)
 
 
@@ -261,4 +263,6 @@ def _without_unborn(tx: Transaction, rows: Sequence[Outline]) -> list[Outline]:
 
 
 def _failed_checks(tx: Transaction, stack: StackRow) -> list[str]:
-    return [row.reason for row in resources.of_stack(tx.session, stack.id) if row.current and row.status == Status.FAILED]
+    return [
+        row.reason for row in resources.of_stack(tx.session, stack.id) if row.current and row.status == Status.FAILED
+    ]

@@ -141,7 +141,9 @@ class StoredResource:
         except UnknownAttribute as error:
             if self.status is not Status.COMPLETE:  # it may just not be there yet
                 return None
-            raise UnknownAttribute(str(error) or f"The Referenced Attribute ({self.name} {name}) is incorrect.") from None
+            raise UnknownAttribute(
+                str(error) or f"The Referenced Attribute ({self.name} {name}) is incorrect."
+            ) from None
 
     def all_attributes(self) -> Json:
         if self.row.applied is None:

@@ -1,4 +1,4 @@
-"""Running one action or one check: read, call the type with no transaction open, and commit if the lease still holds."""
+"""One action or one check: read, call the type with no transaction open, and commit if the lease still holds."""
 
 from collections.abc import Callable
 

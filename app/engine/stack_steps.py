@@ -67,8 +67,8 @@ def _needing_nothing(reader: Reader, stack: Identity, blueprint: Blueprint) -> d
         if not spec.requires <= kept.keys() or blueprint.registry.hooks(name):
             continue
         try:
-            if row := _unchanged(reader, blueprint, spec, scope, by_name[name], [kept[n].id for n in spec.requires]):
-                kept[name] = row
+            if same := _unchanged(reader, blueprint, spec, scope, by_name[name], [kept[n].id for n in spec.requires]):
+                kept[name] = same
         except StoreError:
             raise
         except Exception:

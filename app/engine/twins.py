@@ -51,7 +51,9 @@ def run(core: Core, step: StepRow, now: float) -> None:
         if steps.hold(tx.session, step) is None:
             return
         named = steps.named(tx.session, copy.stack_id, copy.name)
-        undecided = any(s.resource_id == copy.id and s.action == Action.CREATE and s.kind == StepKind.ACTION for s in named)
+        undecided = any(
+            s.resource_id == copy.id and s.action == Action.CREATE and s.kind == StepKind.ACTION for s in named
+        )
         if undecided or not looked:  # the step that took over may yet pick one of these as its own
             tx.due += steps.reschedule(tx.session, step, core.settings.lease_seconds, polls=step.polls + 1) or []
             return

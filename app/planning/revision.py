@@ -15,7 +15,11 @@ from app.template.values import Json, canonical_json
 
 class Sources:
     def __init__(
-        self, files: Mapping[str, str], defaults: Mapping[str, Json], registry: Registry, parse: Callable[[str], Template]
+        self,
+        files: Mapping[str, str],
+        defaults: Mapping[str, Json],
+        registry: Registry,
+        parse: Callable[[str], Template],
     ) -> None:
         self.files, self.defaults, self.registry, self.parse = files, defaults, registry, parse
         self._names = frozenset(registry.names())
@@ -24,7 +28,7 @@ class Sources:
     def describe(self, name: str, type_name: str, properties: Json, metadata: Json) -> str:
         resolved = self.registry.resolve(name, type_name)
         own_entries = _type_entries(self.registry.descend(name, type_name).to_json().get("resources", {}))
-        given = sorted(key for key, value in properties.items() if value is not None)
+        given = sorted(properties)
         references = [text for text in _strings(properties) if text in self.files or self.resolve(text) != text]
         # Members that differ only in their index reach the same files, which are walked once.
         key = canonical_json([resolved, given, references, own_entries])
@@ -32,8 +36,7 @@ class Sources:
             walk = _Walk(self)
             reached = [walk.type(resolved, given), walk.value(references), walk.value(own_entries), walk.found]
             self._digests[key] = hashlib.sha256(canonical_json(reached).encode(errors="surrogatepass")).hexdigest()
-        values = {key: value for key, value in properties.items() if value is not None}
-        return canonical_json([self._digests[key], values, metadata])
+        return canonical_json([self._digests[key], properties, metadata])
 
     def resolve(self, text: str) -> str:
         """Any text may be a type name: a chain lists its types, and a parameter can carry one."""

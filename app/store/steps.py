@@ -79,7 +79,9 @@ _RENEW = (
 )
 _SWEEP = (
     update(steps)
-    .where(_unlocked(_c.ring_at <= NOW, ~_c.rung | (_c.ring_at <= NOW - bindparam("patience", type_=Double)), limit=500))
+    .where(
+        _unlocked(_c.ring_at <= NOW, ~_c.rung | (_c.ring_at <= NOW - bindparam("patience", type_=Double)), limit=500)
+    )
     .values(rung=True, ring_at=case((_c.due_at > NOW, _c.due_at), else_=NOW) + GRACE_SECONDS)
     .returning(_c.id, _c.kind, _c.label, _c.due_at - NOW)
 )
@@ -133,7 +135,7 @@ def renew(session: Session, step_ids: Sequence[int], worker: str, lease: float) 
 
 def sweep(session: Session, patience: float) -> list[Due]:
     """What should be published now. A step that was published before must be a further `patience` seconds late."""
-    return [Due(*row[:3], max(0.0, row[3])) for row in session.run(_SWEEP, {"patience": patience})]
+    return [Due(row[0], row[1], row[2], max(0.0, row[3])) for row in session.run(_SWEEP, {"patience": patience})]
 
 
 def hold(session: Session, step: StepRow) -> StepRow | None:

@@ -1,0 +1,167 @@
+"""OS::Heat::ResourceGroup"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count, islice
+
+from app.contract import (
+    Action,
+    AllowedValues,
+    Attribute,
+    Context,
+    Json,
+    Kind,
+    Length,
+    MemberSpec,
+    NestedResources,
+    OnChange,
+    Property,
+    Range,
+    Resource,
+    select_path,
+)
+from app.planning.rolling import Policy, Target
+from app.resources.group import LARGEST_GROUP, Group, built, member_spec, of_each, of_one, sample
+from app.resources.nested import RESOURCE_PREFIX, member_name
+from app.resources.rollout_schema import BATCH_CREATE, ROLLING, rolling_policy
+
+MEMBER_DEFINITION = {
+    "type": Property(Kind.STRING, "The members' type.", required=True),
+    "properties": Property(Kind.MAP, "Their properties."),
+    "metadata": Property(Kind.MAP, "Their metadata."),
+}
+
+
+class IndexedMembers:
+    """The attributes of a group whose members have fixed names: any attribute of theirs gives a list."""
+
+    def has_attribute(self, name: str) -> bool:
+        return True
+
+    def ordered(self, resource: Resource) -> dict[str, Resource]:
+        return dict(sorted(built(resource).items(), key=lambda item: (len(item[0]), item[0])))
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        if name.startswith(RESOURCE_PREFIX):
+            return of_one(resource, resource.child.resource(member_name(name)), name, path)
+        members = self.ordered(resource)
+        match name:
+            case "refs":
+                return select_path([member.reference() for member in members.values()], path)
+            case "refs_map":
+                return select_path({key: member.reference() for key, member in members.items()}, path)
+            case "attributes":
+                return of_each(members, path)
+            case "removed_rsrc_list":
+                return select_path(resource.data.get("removed", []), path)
+        return list(of_each(members, [name, *path]).values())
+
+    def all_attributes(self, resource: Resource) -> dict[str, Json]:
+        declared: Mapping[str, Attribute] = getattr(self, "attributes", {})
+        return {name: self.attribute(resource, name, ()) for name in declared if name != "attributes"}
+
+
+class ResourceGroup(IndexedMembers, Group):
+    """A number of like resources, named 0, 1, 2 and so on. An attribute of the members gives a list."""
+
+    name = "OS::Heat::ResourceGroup"
+    properties = {
+        "count": Property(
+            Kind.INTEGER,
+            "How many members.",
+            default=1,
+            constraints=[Range(0, LARGEST_GROUP)],
+            on_change=OnChange.UPDATE,
+        ),
+        "resource_def": Property(
+            Kind.MAP, "What each member is.", required=True, keys=MEMBER_DEFINITION, on_change=OnChange.UPDATE
+        ),
+        "index_var": Property(
+            Kind.STRING,
+            "This text, in the members' properties, is replaced by the member's name.",
+            default="%index%",
+            constraints=[Length(3)],
+        ),
+        "removal_policies": Property(
+            Kind.LIST,
+            "Members to remove. Their names are not used again, and new members keep up the count.",
+            default=[],
+            items=Property(
+                Kind.MAP,
+                "One list of members.",
+                keys={"resource_list": Property(Kind.LIST, "Names, or what `get_resource` gives.", default=[])},
+            ),
+            on_change=OnChange.UPDATE,
+        ),
+        "removal_policies_mode": Property(
+            Kind.STRING,
+            "`append` adds to the members removed before; `update` forgets those.",
+            default="append",
+            constraints=[AllowedValues(("append", "update"))],
+            on_change=OnChange.UPDATE,
+        ),
+    }
+    update_policy = {"rolling_update": ROLLING, "batch_create": BATCH_CREATE}
+    attributes = {
+        "refs": Attribute("The members' references, in order.", Kind.LIST),
+        "refs_map": Attribute("The members' references, by name.", Kind.MAP),
+        "attributes": Attribute("The attribute named next in the path, by member.", Kind.MAP),
+        "removed_rsrc_list": Attribute("The names that removal policies have taken out of use.", Kind.LIST),
+    }
+
+    def nested(self, properties: Mapping[str, Json], template_file: str | None) -> NestedResources | None:
+        return sample(_indexed(properties["resource_def"], properties["index_var"], "0"), "0", properties["count"])
+
+    def remember(self, ctx: Context, properties: Mapping[str, Json]) -> None:
+        listed = [str(item) for policy in properties["removal_policies"] for item in policy["resource_list"]]
+        before = ctx.data.get("removed", [])
+        members = ctx.child.resources() if listed else {}
+        # A member that is gone has no reference any more, so what each reference meant is kept.
+        meant = ctx.data.get("removed_references", {})
+        if any(item not in members and item not in before and item not in meant for item in listed):
+            by_reference = {str(member.reference()): name for name, member in members.items()}
+            meant = meant | {item: by_reference[item] for item in listed if item in by_reference}
+        names = [item if item in members or item.isdecimal() else meant.get(item) for item in listed]
+        kept = before if properties["removal_policies_mode"] == "append" else []
+        ctx.data["removed"] = list(dict.fromkeys([*kept, *filter(None, names)]))
+        ctx.data["removed_references"] = meant
+
+    def handle_create(self, ctx: Context) -> Json:
+        self.remember(ctx, ctx.properties)
+        return super().handle_create(ctx)
+
+    def member(self, ctx: Context) -> Callable[[str], MemberSpec]:
+        definition, marker = ctx.properties["resource_def"], ctx.properties["index_var"]
+        if _indexed(definition, marker, "") == definition:
+            spec = member_spec(definition)
+            return lambda name: spec
+        return lambda name: member_spec(_indexed(definition, marker, name))
+
+    def spare_names(self, ctx: Context) -> Iterator[str]:
+        removed = set(ctx.data.get("removed", ()))
+        return (name for name in map(str, count()) if name not in removed)
+
+    def target(self, ctx: Context, revision_of: Callable[[str], str]) -> Target:
+        size = ctx.properties["count"]
+        return Target(size, revision_of, list(islice(self.spare_names(ctx), size)))
+
+    def policy(self, ctx: Context, size: int) -> tuple[Policy, float]:
+        return indexed_policy(ctx, size)
+
+
+def indexed_policy(ctx: Context, size: int) -> tuple[Policy, float]:
+    if ctx.action is Action.CREATE and (batches := ctx.update_policy.get("batch_create")):
+        return Policy(create_batch_size=batches["max_batch_size"]), batches["pause_time"]
+    return rolling_policy(ctx.update_policy.get("rolling_update"), size)
+
+
+def _indexed(definition: Json, marker: Json, name: str) -> Json:
+    def replaced(value: Json) -> Json:
+        if isinstance(value, dict):
+            return {key: replaced(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [replaced(item) for item in value]
+        return value.replace(marker, name) if isinstance(value, str) else value
+
+    if not isinstance(definition, dict) or not isinstance(marker, str):
+        return None
+    return {**definition, "properties": replaced(definition.get("properties"))}

@@ -1,0 +1,72 @@
+"""OS::Heat::TestResource"""
+
+from app.contract import (
+    Attribute,
+    Change,
+    Context,
+    Json,
+    Kind,
+    NotYet,
+    OnChange,
+    Property,
+    Resource,
+    ResourceFailed,
+    ResourceType,
+    Verdict,
+)
+from app.resources.timing import after_start
+
+
+def _updatable(kind: Kind, description: str, default: Json = None) -> Property:
+    return Property(kind, description, default=default, on_change=OnChange.UPDATE)
+
+
+class TestResource(ResourceType):
+    """A resource for trying things out: it takes as long as you say, and fails or is replaced when you say."""
+
+    name = "OS::Heat::TestResource"
+    acts_outside = False
+    properties = {
+        "value": _updatable(Kind.STRING, "What the `output` attribute gives.", "test_string"),
+        "fail": _updatable(Kind.BOOLEAN, "Fail to be created or updated.", False),
+        "update_replace": _updatable(Kind.BOOLEAN, "Be replaced, and not updated, when a property changes.", False),
+        "update_replace_value": Property(Kind.STRING, "Changing it replaces the resource."),
+        "wait_secs": _updatable(Kind.NUMBER, "How long each action takes. A negative time never ends.", 0),
+        "action_wait_secs": Property(
+            Kind.MAP,
+            "The time for each action, in place of `wait_secs`.",
+            keys={
+                action: _updatable(Kind.NUMBER, f"Seconds to {action}.") for action in ("create", "update", "delete")
+            },
+            on_change=OnChange.UPDATE,
+        ),
+        "attr_wait_secs": _updatable(Kind.NUMBER, "Accepted, and has no effect: nothing sleeps.", 0),
+        "constraint_prop_secs": _updatable(Kind.NUMBER, "Accepted, and has no effect: nothing sleeps.", 0),
+        "client_name": _updatable(Kind.STRING, "Accepted, and has no effect.", ""),
+        "entity_name": _updatable(Kind.STRING, "Accepted, and has no effect.", ""),
+    }
+    attributes = {"output": Attribute("The `value` property.")}
+
+    def judge(self, resource: Resource, change: Change) -> Verdict:
+        return Verdict.REPLACE if change.changed and change.new["update_replace"] else super().judge(resource, change)
+
+    def handle_create(self, ctx: Context) -> None:
+        ctx.physical_id = ctx.physical_name
+        ctx.attributes["output"] = ctx.properties["value"]
+
+    def handle_update(self, ctx: Context, change: Change) -> None:
+        ctx.attributes["output"] = ctx.properties["value"]
+
+    def check_create_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        waited = self.check_delete_complete(ctx, state)
+        if waited is True and ctx.properties["fail"]:
+            raise ResourceFailed(f"Test Resource failed {ctx.name}", kind="ValueError")
+        return waited
+
+    check_update_complete = check_create_complete
+
+    def check_delete_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        seconds = (ctx.properties["action_wait_secs"] or {}).get(ctx.action.lower())
+        if seconds is None:
+            seconds = ctx.properties["wait_secs"]
+        return seconds >= 0 and after_start(ctx, seconds)

@@ -1,0 +1,54 @@
+"""OS::Heat::Value"""
+
+from collections.abc import Iterator, Mapping
+
+from app.contract import (
+    AllowedValues,
+    Attribute,
+    Change,
+    Context,
+    Json,
+    Kind,
+    OnChange,
+    Problem,
+    Property,
+    ResourceType,
+)
+from app.template.parameters import TYPE_NAMES, Parameter
+
+
+class Value(ResourceType):
+    """Gives a name to a value, so that it is computed once and read with `get_attr`."""
+
+    name = "OS::Heat::Value"
+    acts_outside = False
+    properties = {
+        "value": Property(Kind.ANY, "The value.", required=True, on_change=OnChange.UPDATE),
+        "type": Property(
+            Kind.STRING,
+            "Convert the value as a parameter of this type would.",
+            constraints=[AllowedValues(tuple(TYPE_NAMES))],
+            on_change=OnChange.UPDATE,
+        ),
+    }
+    attributes = {"value": Attribute("The value, after any conversion.")}
+
+    def validate(self, properties: Mapping[str, Json]) -> Iterator[Problem]:
+        try:
+            _converted(properties)
+        except ValueError as error:
+            yield Problem(str(error), ("value",))
+
+    def handle_create(self, ctx: Context) -> None:
+        ctx.physical_id = ctx.physical_name
+        ctx.attributes["value"] = _converted(ctx.properties)
+
+    def handle_update(self, ctx: Context, change: Change) -> None:
+        ctx.attributes["value"] = _converted(ctx.properties)
+
+
+def _converted(properties: Mapping[str, Json]) -> Json:
+    if properties["type"] is None:
+        return properties["value"]
+    parameter = Parameter("value", properties["type"])
+    return parameter.convert(parameter.from_property(properties["value"]))

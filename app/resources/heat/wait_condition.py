@@ -1,0 +1,67 @@
+"""OS::Heat::WaitCondition"""
+
+import json
+from typing import ClassVar
+
+from app.contract import (
+    Attribute,
+    Change,
+    Context,
+    Json,
+    Kind,
+    NotYet,
+    OnChange,
+    Property,
+    Range,
+    Resource,
+    ResourceFailed,
+    ResourceType,
+)
+from app.resources.heat.wait_handle import signals_of
+
+_SAFETY_POLL_SECONDS = 600.0  # a signal wakes the check, so this is only the safety net
+
+
+class WaitCondition(ResourceType):
+    """Stays in progress until its handle has had enough signals of success. One signal of failure fails it."""
+
+    name = "OS::Heat::WaitCondition"
+    acts_outside = False
+    properties = {
+        "handle": Property(Kind.STRING, "A reference to a wait condition handle.", required=True),
+        "timeout": Property(Kind.NUMBER, "The seconds to wait.", required=True, constraints=[Range(1, 43200)]),
+        "count": Property(
+            Kind.INTEGER, "How many signals to wait for.", default=1, constraints=[Range(1)], on_change=OnChange.UPDATE
+        ),
+    }
+    attributes = {"data": Attribute("JSON text that maps each signal's id to its data.", Kind.STRING)}
+    keys: ClassVar[tuple[str, str, str]] = ("handle", "timeout", "count")
+
+    def handle_create(self, ctx: Context) -> None:
+        # Watching is committed before the first check reads, so no signal falls between the two.
+        ctx.watch(self._handle(ctx))
+
+    def handle_update(self, ctx: Context, change: Change) -> None:
+        self.handle_create(ctx)
+
+    def check_create_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        _, timeout, count = (ctx.properties[key] for key in self.keys)
+        signals = signals_of(self._handle(ctx))
+        if failures := [str(signal["reason"]) for signal in signals.values() if signal["status"] == "FAILURE"]:
+            raise ResourceFailed(";".join(failures), kind="WaitConditionFailure")
+        if len(signals) >= count:
+            ctx.attributes[next(iter(self.attributes))] = json.dumps(
+                {k: signal["data"] for k, signal in signals.items()}
+            )
+            return True
+        if (remaining := ctx.started_at + timeout - ctx.now) <= 0:
+            raise ResourceFailed(f"{len(signals)} of {count} received", kind="WaitConditionTimeout")
+        return NotYet(after=min(remaining, _SAFETY_POLL_SECONDS))
+
+    check_update_complete = check_create_complete
+
+    def _handle(self, ctx: Context) -> Resource:
+        handle = ctx.find(ctx.properties[self.keys[0]])
+        if handle is None or not handle.implementation.endswith("WaitConditionHandle"):
+            raise ResourceFailed("Its handle is not a wait condition handle of this project.", kind="ValueError")
+        return handle

@@ -1,0 +1,111 @@
+"""OS::Heat::WaitConditionHandle and OS::Heat::UpdateWaitConditionHandle"""
+
+import json
+import shlex
+
+from app.contract import (
+    AllowedValues,
+    Attribute,
+    Change,
+    Context,
+    InvalidSignal,
+    Json,
+    Kind,
+    Property,
+    Resource,
+    ResourceType,
+    Verdict,
+)
+
+MOST_SIGNALS = 10_000
+_STATUSES = ("SUCCESS", "FAILURE")
+_FIELDS = {"status": "status", "reason": "reason", "data": "data", "id": "id"}
+_FIELDS |= {"Status": "status", "Reason": "reason", "Data": "data", "UniqueId": "id"}
+
+
+def signals_of(handle: Resource) -> dict[str, Json]:
+    return dict(handle.data.get("signals", {}))
+
+
+class Handle(ResourceType):
+    """Collects signals for a wait condition. A body may use Heat's keys or CloudFormation's."""
+
+    acts_outside = False
+
+    def show_metadata(self, resource: Resource) -> dict[str, Json]:
+        return {**resource.metadata, **signals_of(resource)}
+
+    def handle_create(self, ctx: Context) -> None:
+        ctx.physical_id = ctx.token
+
+    def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
+        if not isinstance(body, dict | None):
+            raise InvalidSignal("A wait condition's signal must be a JSON object.")
+        if unknown := sorted(set(body or ()) - set(_FIELDS)):
+            raise InvalidSignal(f"A wait condition's signal has only status, reason, data and id, not {unknown[0]!r}.")
+        given = {_FIELDS[key]: value for key, value in (body or {}).items() if value is not None}
+        signals = signals_of(ctx)
+        number = len(signals) + 1
+        signal = {"status": "SUCCESS", "reason": f"Signal {number} received", "data": None} | given
+        key = signal.pop("id", None)
+        if signal["status"] not in _STATUSES or not isinstance(key, str | int | None):
+            raise InvalidSignal("A signal's status must be SUCCESS or FAILURE, and its id a string or a number.")
+        while key is None:  # a sender may have chosen the next number as its own id
+            key, number = (None if str(number) in signals else number), number + 1
+        if len(signals) >= MOST_SIGNALS and str(key) not in signals:
+            raise InvalidSignal(f"A handle keeps at most {MOST_SIGNALS} signals.")
+        ctx.data["signals"] = signals | {str(key): signal}
+        return f"Signal: status:{signal['status']} reason:{signal['reason']}"
+
+
+class UrlHandle(Handle):
+    def reference(self, resource: Resource) -> Json:
+        return resource.data.get("url")
+
+    def handle_create(self, ctx: Context) -> None:
+        super().handle_create(ctx)
+        ctx.data["url"] = ctx.signal_address.wait_condition_url
+
+
+class WaitConditionHandle(Handle):
+    """The address to which a server reports, for an `OS::Heat::WaitCondition`."""
+
+    name = "OS::Heat::WaitConditionHandle"
+    properties = {
+        "signal_transport": Property(
+            Kind.STRING,
+            "`TOKEN_SIGNAL` fills `token`, `endpoint` and `curl_cli`. `CFN_SIGNAL` and `HEAT_SIGNAL` put a signed URL "
+            "in `signal`.",
+            default="TOKEN_SIGNAL",
+            constraints=[AllowedValues(("TOKEN_SIGNAL", "CFN_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL"))],
+        )
+    }
+    attributes = {
+        "token": Attribute("A token that can signal this handle and do nothing else.", Kind.STRING),
+        "endpoint": Attribute("The URL to POST to, with the token in `X-Auth-Token`.", Kind.STRING),
+        "curl_cli": Attribute("A curl command that signals success; add `--data-binary` to say more.", Kind.STRING),
+        "signal": Attribute("JSON text whose `alarm_url` needs no token.", Kind.STRING),
+    }
+
+    def handle_create(self, ctx: Context) -> None:
+        super().handle_create(ctx)
+        address, transport = ctx.signal_address, ctx.properties["signal_transport"]
+        url = {"CFN_SIGNAL": address.wait_condition_url, "HEAT_SIGNAL": address.signal_url}.get(transport)
+        ctx.attributes["signal"] = json.dumps(url and {"alarm_url": url})
+        if transport == "TOKEN_SIGNAL":
+            headers = (f"X-Auth-Token: {address.token}", "Content-Type: application/json", "Accept: application/json")
+            words = ["curl", "-i", "-X", "POST", *(word for header in headers for word in ("-H", header))]
+            curl = shlex.join([*words, address.endpoint])
+            ctx.attributes.update(token=address.token, endpoint=address.endpoint, curl_cli=curl)
+
+
+class UpdateWaitConditionHandle(UrlHandle):
+    """A handle that is renewed whenever its stack is updated, so its wait condition waits again.
+
+    `get_resource` gives a signed URL to PUT to. In a group, only the members that an update changes are updated.
+    """
+
+    name = "OS::Heat::UpdateWaitConditionHandle"
+
+    def judge(self, resource: Resource, change: Change) -> Verdict:
+        return Verdict.KEEP if change.undoing else Verdict.REPLACE

@@ -1,0 +1,190 @@
+"""Requests that start or end an operation. Each is checked whole, and is on disk before it is answered."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from app.contract import Action, Status
+from app.engine import operations
+from app.engine.blueprint import Blueprint
+from app.engine.core import Core, Transaction
+from app.engine.identity import Identity
+from app.engine.library import Draft
+from app.engine.operations import Terms
+from app.engine.validation import Sketch, sketch, unknown_pseudo_parameters
+from app.planning.change import same
+from app.service.caller import Caller
+from app.service.errors import BadRequest, Conflict, NotFound
+from app.service.requests import GlobalEnvironment, StackRequest, Stored, compose
+from app.store.database import Duplicate
+from app.store.rows import StackRow
+from app.template.diagnostics import TemplateError
+from app.template.values import Json
+
+_STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
+
+
+@dataclass(frozen=True)
+class Checked:
+    """A request that passed validation."""
+
+    blueprint: Blueprint
+    sketch: Sketch
+    drafts: Sequence[Draft]
+    vanished: Sequence[str]
+
+    @property
+    def terms(self) -> Terms:
+        options = self.blueprint.definition.options
+        return Terms(options["timeout_mins"], rollback=not options["disable_rollback"])
+
+
+class Lifecycle:
+    def __init__(self, core: Core, operator: GlobalEnvironment | None = None) -> None:
+        self.core, self.operator = core, operator or GlobalEnvironment()
+
+    def validate(self, caller: Caller, request: StackRequest, *, allow_missing: bool = True) -> Sketch:
+        """Raises only if the template cannot be read at all; other faults are in the sketch's `errors`."""
+        stored, _ = compose(request, self.operator, admin=caller.admin)
+        blueprint = Blueprint(stored.definition, stored.bundle, unknown_pseudo_parameters, allow_missing=allow_missing)
+        return sketch(blueprint, self.core.catalog, self.core.settings, allow_missing=allow_missing)
+
+    def check(
+        self,
+        caller: Caller,
+        identity: Identity,
+        request: StackRequest,
+        existing: StackRow | None = None,
+        *,
+        patch: bool = False,
+    ) -> Checked:
+        core, session = self.core, self.core.database.reader
+        before = self.stored(existing) if existing else None
+        stored, vanished = compose(request, self.operator, admin=caller.admin, existing=before, patch=patch)
+        bundle = core.library.draft(stored.bundle)
+        definition = core.library.draft(replace(stored.definition, bundle_id=bundle.id))
+        blueprint = core.library.blueprint(session, definition.id, identity)
+        sketched = sketch(blueprint, core.catalog, core.settings)
+        if sketched.errors:
+            raise TemplateError(*sketched.errors)
+        if existing:
+            _refuse_immutable(core.library.blueprint(session, existing.definition_id, identity), blueprint)
+        return Checked(blueprint, sketched, (bundle, definition), vanished)
+
+    def stored(self, stack: StackRow) -> Stored:
+        session = self.core.database.reader
+        definition = self.core.library.definition(session, stack.definition_id)
+        return Stored(definition, self.core.library.bundle(session, definition.bundle_id))
+
+    def new_identity(self, caller: Caller, name: str) -> Identity:
+        if not _STACK_NAME.fullmatch(name):
+            raise BadRequest(
+                f"Invalid stack name {name[:300]!r}: it must start with a letter, have only letters, digits and the "
+                "characters _ . - and be at most 255 long.",
+                "StackValidationFailed",
+            )
+        stack_id = self.core.new_id()
+        return Identity(stack_id, name, caller.project, stack_id)
+
+    def create(self, caller: Caller, name: str, request: StackRequest) -> StackRow:
+        identity = self.new_identity(caller, name)
+        checked = self.check(caller, identity, request)
+        stack = operations.blank_stack(identity, caller.user, checked.blueprint.id, self.core.database.reader.now())
+        try:
+            with self.core.transaction(stack.id, new_root=stack, durable=True) as tx:
+                tx.store(*checked.drafts)
+                operations.create(tx, stack, checked.blueprint, checked.terms)
+        except Duplicate:
+            raise Conflict(f"The Stack ({name}) already exists.", "StackExists") from None
+        return stack
+
+    def update(self, caller: Caller, stack: StackRow, request: StackRequest, *, patch: bool = False) -> None:
+        while True:
+            _refuse_update(stack)
+            checked = self.check(caller, Identity.of(stack), request, stack, patch=patch)
+            with self._locked(stack) as (tx, latest):
+                # A PATCH builds on the newest request, so if another came first it is composed again.
+                if latest.definition_id == stack.definition_id:
+                    _refuse_update(latest)
+                    self._begin_update(tx, latest, checked)
+                    return
+            stack = latest
+
+    def _begin_update(self, tx: Transaction, stack: StackRow, checked: Checked) -> None:
+        tx.store(*checked.drafts)
+        operations.update(tx, stack, checked.blueprint, checked.terms)
+        operations.flag_for_repair(tx, stack)  # a nested stack no longer matches what its parent asked for
+        if checked.vanished:
+            text = f"Using stored global environment entries that no longer exist: {', '.join(checked.vanished)}"
+            tx.stack_event(tx.stack(stack.id), text)
+
+    def delete(self, stack: StackRow, options: Mapping[str, Json] | None = None) -> None:
+        with self._locked(stack) as (tx, latest):
+            operations.act(tx, latest, Action.DELETE, Terms(latest.timeout_mins), options)
+            operations.flag_for_repair(tx, latest)
+
+    def act(self, stack: StackRow, action: Action) -> None:
+        """Suspend, resume or check."""
+        with self._locked(stack) as (tx, latest):
+            refuse_while_busy(latest)
+            suspended = latest.action == Action.SUSPEND or (latest.action, latest.status) == (
+                Action.RESUME,
+                Status.FAILED,
+            )
+            if latest.action == Action.DELETE or (action is Action.CHECK and suspended):
+                raise BadRequest(
+                    f"{action} of a stack that is {latest.action}_{latest.status} is not supported.", "NotSupported"
+                )
+            if action is Action.RESUME and not suspended and latest.action != Action.RESUME:
+                raise BadRequest(f"Stack {latest.name} is not suspended, so it cannot be resumed.", "NotSupported")
+            operations.act(tx, latest, action, Terms(latest.timeout_mins, latest.rollback))
+
+    def cancel(self, stack: StackRow, *, rollback: bool) -> None:
+        with self._locked(stack) as (tx, latest):
+            cancellable = (
+                Action.UPDATE,
+                Action.CREATE,
+                Action.ADOPT,
+                Action.RESTORE,
+                *(() if rollback else (Action.ROLLBACK,)),
+            )
+            if latest.status != Status.IN_PROGRESS or latest.action not in cancellable:
+                state = f"{latest.action}_{latest.status}"
+                raise BadRequest(f"Cancelling update when stack is {state} is not supported.", "NotSupported")
+            if rollback and latest.parent_id is not None:
+                raise BadRequest("Rolling back a nested stack is not supported: cancel its root.", "NotSupported")
+            operations.cancel(tx, latest, rollback=rollback)
+
+    @contextmanager
+    def _locked(self, stack: StackRow) -> Iterator[tuple[Transaction, StackRow]]:
+        with self.core.transaction(stack.root_id, durable=True) as tx:
+            if (latest := tx.stack(stack.id)).deleted_at is not None:
+                raise NotFound(f"The Stack ({stack.name}) could not be found.")
+            yield tx, latest
+
+
+def refuse_while_busy(stack: StackRow) -> None:
+    if stack.status == Status.IN_PROGRESS:
+        raise Conflict(f"Stack {stack.name} already has an action ({stack.action}) in progress.")
+
+
+def _refuse_update(stack: StackRow) -> None:
+    if stack.action == Action.DELETE:
+        raise BadRequest("Updating a stack when it is deleting is not supported.", "NotSupported")
+    if stack.action == Action.SUSPEND or (stack.action == Action.RESUME and stack.status != Status.COMPLETE):
+        raise BadRequest("Updating a stack when it is suspended is not supported.", "NotSupported")
+    if stack.is_group:
+        raise BadRequest("Updating a group's own stack is not supported: update the group.", "NotSupported")
+
+
+def _refuse_immutable(old: Blueprint, new: Blueprint) -> None:
+    declared = new.template.parameters if new.template else {}
+    changed = [
+        name
+        for name, value in old.parameters.items()
+        if name in declared and declared[name].immutable and not same(value, new.parameters[name])
+    ]
+    if changed:
+        message = f"The following parameters are immutable and may not be updated: {', '.join(changed)}"
+        raise BadRequest(message, "ImmutableParameterModified")

@@ -1,0 +1,149 @@
+"""From what a client sends to a definition that needs nothing else."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from app.engine.blueprint import ROOT_FILE, Bundle, Definition
+from app.service.errors import BadRequest
+from app.template.environment import Environment, merge_environments, parse_environment
+from app.template.template import Template, parse_template
+from app.template.values import Json
+
+MOST_TAGS, LONGEST_TAG = 200, 80
+LONGEST_TIMEOUT_MINS = 366 * 24 * 60
+
+
+@dataclass(frozen=True)
+class StackRequest:
+    """None means "not given": a create or PUT takes the default, and a PATCH keeps what the stack has."""
+
+    template: Json = None  # text, or a parsed document
+    template_name: str | None = None  # what to call it in messages
+    parameters: Mapping[str, Json] = field(default_factory=dict)
+    clear_parameters: Sequence[str] = ()
+    environment: Json = None
+    environment_files: Sequence[str] = ()
+    files: Mapping[str, Json] = field(default_factory=dict)
+    timeout_mins: int | None = None
+    disable_rollback: bool | None = None
+    tags: Sequence[str] | None = None
+    adopt_stack_data: Json = None
+
+
+@dataclass(frozen=True)
+class GlobalEnvironment:
+    """The operator's entries, and the templates that they point at."""
+
+    environment: Environment = field(default_factory=Environment)
+    files: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Stored:
+    definition: Definition
+    bundle: Bundle
+
+    @property
+    def own_files(self) -> dict[str, str]:
+        """The files that the client sent, without the operator's."""
+        theirs = set(self.definition.options.get("global_files", ()))
+        return {key: text for key, text in self.bundle.files.items() if key not in theirs}
+
+    @property
+    def own_environment(self) -> Json:
+        return self.definition.options.get("environment") or self.bundle.environment
+
+
+def compose(
+    request: StackRequest,
+    operator: GlobalEnvironment,
+    *,
+    admin: bool,
+    existing: Stored | None = None,
+    patch: bool = False,
+) -> tuple[Stored, Sequence[str]]:
+    """The definition, still without its bundle's id, and the global entries that only the stored stack still has."""
+    kept = existing if patch else None
+    if kept:
+        request = _patched(request, kept)
+    if request.template is None:
+        raise BadRequest("No template specified")
+    _check_options(request)
+    files = {key: text if isinstance(text, str) else json.dumps(text) for key, text in request.files.items()}
+    template = parse_template(request.template, request.template_name or ROOT_FILE)
+    own = _own_environment(request, files, template, kept)
+    operator, vanished = _with_vanished(operator, existing)
+    effective = merge_environments([operator.environment, own], {})
+    # Parameters concern the root alone. Leaving them out lets nested stacks keep their bundle when only they change.
+    bundle = Bundle({**operator.files, **files}, replace(effective, parameters={}).to_json(), admin)
+    options = {
+        "template_name": template.file,
+        "timeout_mins": request.timeout_mins,
+        "disable_rollback": request.disable_rollback is not False,
+        "tags": list(dict.fromkeys(request.tags or ())),
+        "environment": own.to_json(),
+        "global_environment": operator.environment.to_json(),
+        "global_files": [key for key in operator.files if key not in files],
+    }
+    return Stored(Definition("", request.template, parameters=own.parameters, options=options), bundle), vanished
+
+
+def _patched(request: StackRequest, kept: Stored) -> StackRequest:
+    options = kept.definition.options
+    if request.template is None:
+        stored = kept.definition
+        template = stored.template if stored.file is None else kept.bundle.files[stored.file]
+        request = replace(request, template=template, template_name=options.get("template_name"))
+    given = {"timeout_mins": request.timeout_mins, "disable_rollback": request.disable_rollback, "tags": request.tags}
+    inherited: dict[str, Json] = {key: options.get(key) for key, value in given.items() if value is None}
+    return replace(request, files={**kept.own_files, **request.files}, **inherited)
+
+
+def _own_environment(
+    request: StackRequest, files: Mapping[str, str], template: Template, kept: Stored | None
+) -> Environment:
+    if absent := [name for name in request.environment_files if name not in files]:
+        raise BadRequest(f"The environment file {absent[0]} is not among the request's files.")
+    layers = [parse_environment(files[name], name) for name in request.environment_files]
+    # Clients send the files and also their own merge of them, so merge strategies apply among the files only.
+    merged = merge_environments(layers, template.parameters)
+    own = merge_environments([parse_environment(request.environment, "environment"), merged], {})
+    parameters = {**own.parameters, **request.parameters}
+    if kept:
+        before = kept.definition.parameters
+        still = {k: v for k, v in before.items() if k in template.parameters and k not in request.clear_parameters}
+        parameters = still | parameters
+        own = replace(merge_environments([Environment.from_json(kept.own_environment), own], {}), warnings=own.warnings)
+    return replace(own, parameters=parameters)
+
+
+def _with_vanished(operator: GlobalEnvironment, existing: Stored | None) -> tuple[GlobalEnvironment, Sequence[str]]:
+    """Today's global entries, over those that the stack was built with."""
+    if existing is None or "global_environment" not in existing.definition.options:
+        return operator, ()
+    options = existing.definition.options
+    stored = Environment.from_json(options["global_environment"])
+    today = operator.environment.registry.to_json()
+    vanished = sorted(name for name in stored.registry.to_json() if name not in today)
+    vanished += sorted(
+        name for name in stored.parameter_defaults if name not in operator.environment.parameter_defaults
+    )
+    if not vanished:
+        return operator, ()
+    files = {key: existing.bundle.files[key] for key in options["global_files"]}
+    return GlobalEnvironment(
+        merge_environments([stored, operator.environment], {}), {**files, **operator.files}
+    ), vanished
+
+
+def _check_options(request: StackRequest) -> None:
+    if request.timeout_mins is not None and not 0 <= request.timeout_mins <= LONGEST_TIMEOUT_MINS:
+        raise BadRequest(f"Invalid timeout value {request.timeout_mins}: give 0 to {LONGEST_TIMEOUT_MINS} minutes.")
+    if len(request.tags or ()) > MOST_TAGS:
+        raise BadRequest(f"A stack can have at most {MOST_TAGS} tags.")
+    for tag in request.tags or ():
+        if not 0 < len(tag) <= LONGEST_TAG or "," in tag or not tag.isprintable():
+            raise BadRequest(
+                f"Invalid tag {tag[:100]!r}: a tag is 1 to {LONGEST_TAG} printable characters with no comma."
+            )

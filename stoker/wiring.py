@@ -1,0 +1,32 @@
+"""Puts the orchestrator together from its settings."""
+
+from typing import TYPE_CHECKING
+
+from app.engine.core import Core
+from app.engine.doorbell import Doorbell
+from app.engine.engine import Engine
+from app.engine.settings import EngineSettings
+from app.resources import builtin_catalog
+from app.service.lifecycle import Lifecycle
+from app.store.database import Database
+from app.store.vault import Vault
+from stoker.settings import Settings
+
+if TYPE_CHECKING:
+    from flask import Flask
+
+
+def open_database(url: str) -> Database:
+    return Database(url)
+
+
+def build_engine(settings: Settings, database: Database, doorbell: Doorbell) -> Engine:
+    chosen = EngineSettings(settings.public_url, settings.region, settings.lease_seconds)
+    return Engine(Core(database, Vault.unlock(database, settings.secret_key), builtin_catalog(), doorbell, chosen))
+
+
+def build_api(settings: Settings, engine: Engine) -> "Flask":
+    from api.server import ApiConfig, create_app  # a worker has no use for Flask
+
+    config = ApiConfig(auth=settings.auth, token=settings.token, public_url=settings.public_url)
+    return create_app(Lifecycle(engine.core), config)
