@@ -1,0 +1,96 @@
+"""What a view knows about the request that it is serving."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+from apiflask import APIBlueprint
+from flask import current_app, g, request
+
+from api.auth import Authenticator
+from api.presentation.common import Urls
+from app.engine.core import Core
+from app.service import stacks
+from app.service.caller import Caller
+from app.service.errors import ServiceError
+from app.service.lifecycle import Lifecycle
+from app.store.listings import Filters, Page
+from app.store.rows import StackRow
+
+PROJECT = "/v1/<project>"
+STACK = "/stacks/<stack_name>/<stack_id>"
+_LONGEST_PROJECT = 255
+
+
+@dataclass(frozen=True)
+class Deployment:
+    lifecycle: Lifecycle
+    authenticator: Authenticator
+    public_url: str
+
+
+def _deployment() -> Deployment:
+    found: Deployment = current_app.extensions["stoker"]
+    return found
+
+
+def lifecycle() -> Lifecycle:
+    return _deployment().lifecycle
+
+
+def core() -> Core:
+    return _deployment().lifecycle.core
+
+
+def project_routes(name: str, *, guarded: bool = True) -> APIBlueprint:
+    """Routes below a project. Their views get the project and the stack from this module, and not as arguments."""
+    routes = APIBlueprint(name, __name__, url_prefix=PROJECT)
+
+    @routes.url_value_preprocessor
+    def take_address(_: str | None, values: dict[str, Any] | None) -> None:
+        if values is not None:
+            g.project, g.stack_name, g.stack_id = (values.pop(k, None) for k in ("project", "stack_name", "stack_id"))
+
+    if guarded:
+        routes.before_request(authenticate)
+    return routes
+
+
+def authenticate() -> None:
+    found = _deployment().authenticator.authenticate(request, g.project)
+    if not found.admin and found.project != g.project:
+        raise ServiceError("Access was denied to this resource.", "HTTPForbidden", 403)
+    if len(found.project) > _LONGEST_PROJECT:
+        raise ServiceError(f"A project's name is at most {_LONGEST_PROJECT} characters long.", "HTTPBadRequest", 400)
+    g.caller = found
+
+
+def caller() -> Caller:
+    found: Caller = g.caller
+    return found
+
+
+def addressed_stack() -> StackRow:
+    return stacks.get(core(), caller(), g.stack_name, g.stack_id)
+
+
+def root_url() -> str:
+    """The address that the client used. A proxy hides the public one's scheme and prefix, so those are restored."""
+    public = _deployment().public_url
+    return (public if urlsplit(public).netloc == request.host else request.root_url).rstrip("/")
+
+
+def urls() -> Urls:
+    return Urls(root_url(), g.project)
+
+
+def page_of(query: Mapping[str, Any], sortable: Mapping[str, str]) -> Page:
+    """As in Heat, an unknown sort key is ignored, and the newest come first unless an order is asked for."""
+    keys = [sortable[key] for key in query.get("sort_keys", ()) if key in sortable]
+    descending = query.get("sort_dir", "asc" if keys else "desc") == "desc"
+    return Page(query.get("limit"), query.get("marker"), keys, descending)
+
+
+def filters_of(query: Mapping[str, Any], names: Mapping[str, str]) -> Filters:
+    return {column: query[key] for key, column in names.items() if key in query}

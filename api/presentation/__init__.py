@@ -1,0 +1,1 @@
+"""Heat's wire shapes and wording. Nothing here reads the database or decides anything."""

@@ -1,0 +1,79 @@
+"""The Flask application."""
+
+from dataclasses import dataclass, field
+
+from apiflask import APIFlask
+from apiflask.schema_adapters.marshmallow import parser
+from flask import Response, request
+from flask.json.provider import DefaultJSONProvider
+from werkzeug.routing import BaseConverter
+
+from api import openapi
+from api.auth import Authenticator, authenticator_for
+from api.bodies import MAX_BODY_BYTES, read_object
+from api.context import Deployment
+from api.failures import answer_failures
+from api.views import discovery, events, previews, reference, resources, signals, stacks
+from app.service.errors import BadRequest
+from app.service.lifecycle import Lifecycle
+
+parser.location_loader("json")(lambda request, _schema: read_object(request))
+
+
+@dataclass(frozen=True)
+class ApiConfig:
+    auth: str
+    token: str = field(repr=False)
+    public_url: str
+
+
+class _StackArn(BaseConverter):
+    """WSGI has decoded the path, so an ARN spans several segments however the client quoted it."""
+
+    regex = r"arn:openstack:heat::[^/]*:stacks/[^/]+/[^/]+"
+    part_isolating = False
+
+
+class _ResourceArn(BaseConverter):
+    regex = _StackArn.regex + r"/resources/[^/]+"
+    part_isolating = False
+
+
+class _Json(DefaultJSONProvider):
+    sort_keys = False  # a template comes back in the order that it was written
+    compact = True
+
+
+def create_app(lifecycle: Lifecycle, config: ApiConfig, authenticator: Authenticator | None = None) -> APIFlask:
+    """`authenticator` replaces the one that `config.auth` names."""
+    app = APIFlask(
+        __name__, title="Stoker", version=reference.VERSION, docs_path=None, json_errors=False, static_folder=""
+    )
+    app.json = _Json(app)
+    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, VALIDATION_ERROR_STATUS_CODE=400)
+    # Heat's clients take any redirect but the 302 of a lookup for a fault.
+    app.url_map.strict_slashes = app.url_map.merge_slashes = app.url_map.redirect_defaults = False
+    app.url_map.converters.update(stack_arn=_StackArn, resource_arn=_ResourceArn)
+    authenticator = authenticator or authenticator_for(config.auth, config.token, config.public_url)
+    app.extensions["stoker"] = Deployment(lifecycle, authenticator, config.public_url)
+    app.before_request(_refuse_nul)
+    app.after_request(_never_a_page)
+    answer_failures(app)
+    for views in (discovery, stacks, previews, resources, events, signals, reference):
+        app.register_blueprint(views.routes)
+    app.register_blueprint(signals.signed_routes)
+    openapi.describe(app)
+    return app
+
+
+def _refuse_nul() -> None:
+    """No name holds one, and PostgreSQL cannot even be asked about it."""
+    if "\0" in request.path or b"%00" in request.query_string or b"\0" in request.query_string:
+        raise BadRequest("A URL cannot hold a NUL character.")
+
+
+def _never_a_page(response: Response) -> Response:
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    if response.status_code == 204:
+        response.headers.remove("Content-Type")
+    return response

@@ -1,0 +1,1 @@
+"""The routes. A view reads its request, calls a service and hands the result to the presentation."""

@@ -1,0 +1,30 @@
+"""Requests that are checked and not carried out."""
+
+from flask.typing import ResponseReturnValue
+
+from api import schemas
+from api.context import caller, lifecycle, project_routes, urls
+from api.presentation import previews as present
+from api.schemas import Loaded, stack_request
+from app.service import previews
+
+routes = project_routes("previews")
+
+# Heat's error numbers, and the diagnostics that they stand for.
+_IGNORABLE = {"99001": "unavailable-type"}
+
+
+@routes.post("/validate")
+@routes.input(schemas.ValidateQuery, "query", arg_name="query")
+@routes.input(schemas.StackBody, arg_name="body")
+def validate_template(query: Loaded, body: Loaded) -> ResponseReturnValue:
+    ignored = [code for number, code in _IGNORABLE.items() if number in map(str.strip, query["ignore_errors"])]
+    sketch = previews.validate(lifecycle(), caller(), stack_request(body), ignored)
+    return present.validation(sketch, nested=query["show_nested"])
+
+
+@routes.post("/stacks/preview")
+@routes.input(schemas.NewStackBody, arg_name="body")
+def preview_stack(body: Loaded) -> ResponseReturnValue:
+    preview = previews.preview_create(lifecycle(), caller(), body["stack_name"], stack_request(body))
+    return {"stack": present.new_stack(urls(), preview)}

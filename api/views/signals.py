@@ -1,0 +1,43 @@
+"""Signals. These routes also take a resource's own signature, in place of a user's credentials."""
+
+from apiflask import APIBlueprint
+from flask import g, jsonify, request
+from flask.typing import ResponseReturnValue
+
+from api.auth import presented_token
+from api.bodies import read_json
+from api.context import addressed_stack, authenticate, core, project_routes
+from api.views.resources import RESOURCE
+from app.engine.identity import SIGNAL_TOKEN_PREFIX, SignedReference
+from app.service import resources, signals
+
+routes = project_routes("signals", guarded=False)
+signed_routes = APIBlueprint("signed", __name__, url_prefix="/v1", tag="Signals")
+
+
+@routes.post(f"{RESOURCE}/signal")
+def signal_resource(resource_name: str) -> ResponseReturnValue:
+    """Signal a resource.
+
+    The body is any JSON that the resource's type takes, or `{"unset_hook": "pre-create"}` to clear a hook.
+    """
+    if (token := presented_token(request)).startswith(SIGNAL_TOKEN_PREFIX):
+        _send_signed(SignedReference(g.stack_id, resource_name, token.removeprefix(SIGNAL_TOKEN_PREFIX)))
+    else:
+        authenticate()
+        signals.send(core(), resources.find(core(), addressed_stack(), resource_name), read_json(request))
+    return jsonify(None)
+
+
+@signed_routes.put("/waitcondition/<resource_arn:arn>")
+@signed_routes.post("/signal/<resource_arn:arn>")
+def signal_by_url(arn: str) -> ResponseReturnValue:
+    """Signal a resource at its signed URL, as guests do with CloudFormation."""
+    *_, stack_id, _, name = arn.split("/")
+    _send_signed(SignedReference(stack_id, name, request.args.get("Signature", "")))
+    return {"resource": name}
+
+
+def _send_signed(signed: SignedReference) -> None:
+    row = signals.signed_resource(core(), signed)  # before the body: a stranger's is never parsed
+    signals.send_signed(core(), row, read_json(request))

@@ -1,0 +1,149 @@
+"""Stacks: finding, reading, and starting operations."""
+
+from urllib.parse import quote, urlencode
+
+from flask import jsonify, request
+from flask.typing import ResponseReturnValue
+
+from api import schemas
+from api.context import STACK, addressed_stack, caller, core, filters_of, lifecycle, page_of, project_routes, urls
+from api.presentation import stacks as present
+from api.presentation.common import Urls, link
+from api.schemas import Loaded, stack_request
+from app.contract import Action
+from app.service import stacks
+from app.store.listings import StackQuery
+from app.store.rows import StackRow
+from app.template.values import Json
+
+routes = project_routes("stacks")
+
+_SORTABLE = {
+    "stack_name": "name",
+    "stack_status": "status",
+    "creation_time": "created_at",
+    "updated_time": "updated_at",
+}
+_FILTERS = {key: key for key in ("id", "name", "status", "action")}
+_FILTERS |= {"tenant": "project", "username": "owner", "owner_id": "parent_id"}
+_TAG_FILTERS = ("tags", "tags_any", "not_tags", "not_tags_any")
+_ACCEPTED = {"code": "202 Accepted", "title": "Accepted", "message": "The request is accepted for processing."}
+
+
+@routes.get("/stacks")
+@routes.get("/stacks/detail")
+@routes.input(schemas.StackListQuery, "query", arg_name="query")
+def list_stacks(query: Loaded) -> ResponseReturnValue:
+    tags = {key: query[key] for key in _TAG_FILTERS if key in query}
+    wanted = StackQuery(filters_of(query, _FILTERS), deleted=query["show_deleted"], nested=query["show_nested"], **tags)
+    page, everyones, own = page_of(query, _SORTABLE), query["global_tenant"], urls()
+    rows = stacks.list_stacks(core(), caller(), wanted, page, all_projects=everyones)
+    listed = [present.summary(own, row) | ({"project": row.project} if everyones else {}) for row in rows]
+    body: dict[str, Json] = {"stacks": listed}
+    if rows and len(rows) == page.limit:
+        body["links"] = [link("next", _next_page(own, rows[-1]))]
+    if query["with_count"]:
+        body["count"] = stacks.count_stacks(core(), caller(), wanted, all_projects=everyones)
+    return body
+
+
+def _next_page(own: Urls, last: StackRow) -> str:
+    kept = [(key, value) for key, value in request.args.items(multi=True) if key != "marker"]
+    return f"{own.base}/stacks?{urlencode([*kept, ('marker', last.id)])}"
+
+
+@routes.post("/stacks")
+@routes.input(schemas.NewStackBody, arg_name="body")
+@routes.doc(responses=[201, 409])
+def create_stack(body: Loaded) -> ResponseReturnValue:
+    stack = lifecycle().create(caller(), body["stack_name"], stack_request(body))
+    return {"stack": present.identity(urls(), stack)}, 201, {"Location": urls().stack(stack.name, stack.id)}
+
+
+_ANY_METHOD = ["GET", "POST", "PUT", "PATCH", "DELETE"]
+_PARTS = "<any(resources, events, template, actions, environment, files):part>"
+
+
+@routes.route("/stacks/<reference>", methods=_ANY_METHOD)
+@routes.route("/stacks/<stack_arn:reference>", methods=_ANY_METHOD)
+@routes.route(f"/stacks/<reference>/{_PARTS}", methods=_ANY_METHOD)
+@routes.route(f"/stacks/<stack_arn:reference>/{_PARTS}", methods=_ANY_METHOD)
+@routes.doc(responses=[302])
+def find_stack(reference: str, part: str | None = None) -> ResponseReturnValue:
+    """Find a stack by its name, id or ARN.
+
+    The answer is a 302 to the stack's own address, whatever the method.
+    """
+    stack = stacks.find(core(), caller(), reference)
+    query = quote(request.query_string, safe="%&=+,:/@")
+    location = urls().stack(stack.name, stack.id) + (f"/{part}" if part else "") + (f"?{query}" if query else "")
+    return (
+        {"code": "302 Found", "title": "Found", "message": f"The stack is at {location}"},
+        302,
+        {"Location": location},
+    )
+
+
+@routes.get(STACK)
+@routes.input(schemas.StackShowQuery, "query", arg_name="query")
+def show_stack(query: Loaded) -> ResponseReturnValue:
+    stack = addressed_stack()
+    outputs = stacks.outputs(core(), stack) if query["resolve_outputs"] else None
+    parameters, disabled = stacks.parameters(core(), stack), stacks.rollback_disabled(core(), stack)
+    return {"stack": present.detail(urls(), stack, parameters, outputs, disable_rollback=disabled)}
+
+
+@routes.route(STACK, methods=["PUT", "PATCH"])
+@routes.input(schemas.StackBody, arg_name="body")
+@routes.doc(responses=[202])
+def update_stack(body: Loaded) -> ResponseReturnValue:
+    """Update a stack.
+
+    PUT replaces the whole request; PATCH keeps what it does not name.
+    """
+    lifecycle().update(caller(), addressed_stack(), stack_request(body), patch=request.method == "PATCH")
+    return _ACCEPTED, 202
+
+
+@routes.delete(STACK)
+@routes.doc(responses=[204])
+def delete_stack() -> ResponseReturnValue:
+    lifecycle().delete(addressed_stack())
+    return "", 204
+
+
+@routes.post(f"{STACK}/actions")
+@routes.input(schemas.ActionBody, arg_name="body")
+@routes.doc(responses=[200, 409])
+def act_on_stack(body: Loaded) -> ResponseReturnValue:
+    [action] = body
+    if action.startswith("cancel_"):
+        lifecycle().cancel(addressed_stack(), rollback=action == "cancel_update")
+    else:
+        lifecycle().act(addressed_stack(), Action(action.upper()))
+    return jsonify(None)
+
+
+@routes.get(f"{STACK}/template")
+def show_template() -> ResponseReturnValue:
+    return jsonify(stacks.template(core(), addressed_stack()))
+
+
+@routes.get(f"{STACK}/environment")
+def show_environment() -> ResponseReturnValue:
+    return stacks.environment(lifecycle(), addressed_stack())
+
+
+@routes.get(f"{STACK}/files")
+def show_files() -> ResponseReturnValue:
+    return jsonify(stacks.files(lifecycle(), addressed_stack()))
+
+
+@routes.get(f"{STACK}/outputs")
+def list_outputs() -> ResponseReturnValue:
+    return {"outputs": [present.output_summary(one) for one in stacks.declared_outputs(core(), addressed_stack())]}
+
+
+@routes.get(f"{STACK}/outputs/<path:key>")
+def show_output(key: str) -> ResponseReturnValue:
+    return {"output": present.output(stacks.output(core(), addressed_stack(), key))}

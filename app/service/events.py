@@ -1,0 +1,66 @@
+"""Reading a stack's history."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from app.engine.applied import Applied
+from app.engine.core import Core
+from app.engine.reading import Reader
+from app.planning.secrets import mask
+from app.service.errors import NotFound
+from app.store import listings
+from app.store.listings import Filters, Page
+from app.store.rows import EventRow, StackRow
+from app.template.values import Json
+
+_NUMBER_BITS = 64
+
+
+@dataclass(frozen=True)
+class Event:
+    row: EventRow
+    stack_name: str
+
+    @property
+    def id(self) -> str:
+        """Half of its root stack's id, and its number: so an id leads to its row with no index."""
+        return str(UUID(int=_prefix(self.row.root_id) << _NUMBER_BITS | self.row.number))
+
+
+def list_events(core: Core, stack: StackRow, page: Page, filters: Filters, depth: int = 0) -> list[Event]:
+    after = _number(stack, page.marker) if page.marker else None
+    levels = min(depth, core.settings.max_depth)
+    return [Event(*found) for found in listings.event_page(core.database.reader, stack, levels, filters, page, after)]
+
+
+def of_resource(core: Core, stack: StackRow, name: str, page: Page, filters: Filters) -> list[Event]:
+    """A resource that is gone keeps its events, and the stack's own events go by the stack's name."""
+    only = {"name": [name]}
+    found = list_events(core, stack, page, {**filters, **only})
+    if found or Reader(core).shown(stack.id, name) or list_events(core, stack, Page(limit=1), only):
+        return found
+    raise NotFound(f"No events found for resource {name}", "HTTPNotFound")
+
+
+def show(core: Core, stack: StackRow, resource: str, event_id: str) -> tuple[Event, dict[str, Json]]:
+    """The event, and the properties that its resource had or was being given, with secrets masked."""
+    number = _number(stack, event_id)
+    row = None if number is None else listings.event(core.database.reader, stack.root_id, number)
+    if row is None or (row.stack_id, row.name) != (stack.id, resource):
+        raise NotFound(f"No event {event_id} found", "HTTPNotFound")
+    applied = Applied.open(core.vault, row.applied)
+    shown = applied.attempt or applied
+    secrets = {*applied.secrets, *shown.secrets}
+    return Event(row, stack.name), {key: mask(value, secrets) for key, value in shown.properties.items()}
+
+
+def _prefix(root_id: str) -> int:
+    return UUID(root_id).int >> _NUMBER_BITS
+
+
+def _number(stack: StackRow, event_id: str) -> int | None:
+    try:
+        prefix, number = divmod(UUID(event_id).int, 1 << _NUMBER_BITS)
+    except ValueError:
+        return None
+    return number if prefix == _prefix(stack.root_id) and number < 1 << (_NUMBER_BITS - 1) else None

@@ -1,0 +1,157 @@
+"""Finding stacks, and reading what they were asked to be."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from urllib.parse import unquote
+
+from app.contract import Action
+from app.engine.blueprint import Blueprint
+from app.engine.core import Core
+from app.engine.identity import Identity
+from app.engine.reading import Reader
+from app.engine.scope import Output, outputs_of
+from app.planning.secrets import MASK, mask
+from app.service.caller import Caller
+from app.service.errors import Forbidden, NotFound
+from app.service.lifecycle import Lifecycle
+from app.service.requests import Stored
+from app.store import listings, resources, stacks
+from app.store.listings import Page, StackQuery
+from app.store.rows import StackRow
+from app.template.parameters import HOT_PSEUDO_PARAMETERS
+from app.template.values import Json
+
+_ARN = re.compile(r"arn:openstack:heat::[^/]*:stacks/([^/]+)/([^/]+)")
+_GENERATED_VERSION = "2015-04-30"
+
+
+def find(core: Core, caller: Caller, reference: str) -> StackRow:
+    """By id, ARN or name. A name is looked up in the caller's own project, among stacks that are not deleted."""
+    if arn := _ARN.fullmatch(reference):
+        return get(core, caller, unquote(arn[1]), arn[2])
+    session = core.database.reader
+    stack = _visible(caller, stacks.get(session, reference)) or stacks.by_name(session, caller.project, reference)
+    if stack is None:
+        raise _not_found(reference)
+    return stack
+
+
+def get(core: Core, caller: Caller, name: str, stack_id: str) -> StackRow:
+    stack = _visible(caller, stacks.get(core.database.reader, stack_id))
+    if stack is None or stack.name != name:
+        raise _not_found(name)
+    return stack
+
+
+def _visible(caller: Caller, stack: StackRow | None) -> StackRow | None:
+    return stack if stack and (caller.admin or stack.project == caller.project) else None
+
+
+def _not_found(reference: str) -> NotFound:
+    return NotFound(f"The Stack ({reference}) could not be found.")
+
+
+def list_stacks(
+    core: Core, caller: Caller, query: StackQuery, page: Page, *, all_projects: bool = False
+) -> list[StackRow]:
+    return listings.stack_page(core.database.reader, _scoped(caller, query, all_projects), page)
+
+
+def count_stacks(core: Core, caller: Caller, query: StackQuery, *, all_projects: bool = False) -> int:
+    return listings.stack_count(core.database.reader, _scoped(caller, query, all_projects))
+
+
+def _scoped(caller: Caller, query: StackQuery, all_projects: bool) -> StackQuery:
+    if all_projects:
+        if not caller.admin:
+            raise Forbidden("You are not authorized to use stacks:global_index.")
+        return query
+    asked = query.filters.get("project", [caller.project])
+    return replace(query, filters={**query.filters, "project": [caller.project] if caller.project in asked else []})
+
+
+def blueprint_of(core: Core, stack: StackRow) -> Blueprint:
+    return Reader(core).blueprint(stack.definition_id, Identity.of(stack))
+
+
+def shown_parameters(core: Core, stack: Identity, blueprint: Blueprint) -> dict[str, str]:
+    """As text. A parameter is masked if it is hidden, or if its parent gave it a secret."""
+    if (template := blueprint.template) is None:
+        return dict(zip(HOT_PSEUDO_PARAMETERS, (stack.name, stack.id, stack.project), strict=True))
+    declared = {
+        name: MASK if name in blueprint.parameter_secrets else template.parameters[name].show(value)
+        for name, value in blueprint.parameters.items()
+    }
+    return {**core.library.pseudo_parameters(stack, template), **declared}
+
+
+def parameters(core: Core, stack: StackRow) -> dict[str, str]:
+    return shown_parameters(core, Identity.of(stack), blueprint_of(core, stack))
+
+
+def rollback_disabled(core: Core, stack: StackRow) -> bool:
+    """As it was asked for; the stack's row tells only about the operation that ran last."""
+    return bool(blueprint_of(core, stack).definition.options.get("disable_rollback", True))
+
+
+def outputs(core: Core, stack: StackRow) -> list[Output] | None:
+    """None once the resources that they read are being deleted."""
+    if stack.action == Action.DELETE:
+        return None
+    return outputs_of(Reader(core), Identity.of(stack), blueprint_of(core, stack))
+
+
+def declared_outputs(core: Core, stack: StackRow) -> list[Output]:
+    """Without their values."""
+    return [Output(spec.name, spec.description) for spec in blueprint_of(core, stack).outputs.values()]
+
+
+def output(core: Core, stack: StackRow, key: str) -> Output:
+    for found in outputs_of(Reader(core), Identity.of(stack), blueprint_of(core, stack), key):
+        return found
+    raise NotFound(f"Specified output key {key} not found.", "NotFound")
+
+
+def template(core: Core, stack: StackRow) -> Mapping[str, Json]:
+    """A stack that a type generated has no template, so one is written from what it holds."""
+    blueprint = blueprint_of(core, stack)
+    if blueprint.template is not None:
+        return blueprint.template.data
+    if not stack.is_group:
+        members = {name: _member(values, blueprint) for name, values in (blueprint.definition.resources or {}).items()}
+    else:
+        reader = Reader(core)
+        rows = [row for row in resources.of_stack(reader.session, stack.id) if row.current]
+        pinned = {key: reader.blueprint(key, Identity.of(stack)) for key in {row.definition_id for row in rows}}
+        members = {
+            row.name: _member(pinned[row.definition_id].definition.member, pinned[row.definition_id]) for row in rows
+        }
+    return {"heat_template_version": _GENERATED_VERSION, "resources": members}
+
+
+def _member(values: Mapping[str, Json], blueprint: Blueprint) -> dict[str, Json]:
+    given = {key: value for key, value in values.items() if value}
+    return given | {key: mask(given[key], blueprint.secrets) for key in ("properties", "metadata") if key in given}
+
+
+def files(lifecycle: Lifecycle, stack: StackRow) -> Mapping[str, str]:
+    return _request_of(lifecycle, stack).own_files
+
+
+def environment(lifecycle: Lifecycle, stack: StackRow) -> dict[str, Json]:
+    """The client's environment, without the operator's entries, and with this stack's own parameters."""
+    blueprint = blueprint_of(lifecycle.core, stack)
+    own = _request_of(lifecycle, stack).own_environment
+
+    def masked(values: Mapping[str, Json]) -> dict[str, Json]:
+        return {name: MASK if name in blueprint.parameter_secrets else value for name, value in values.items()}
+
+    defaults = masked(own["parameter_defaults"])
+    return {**own, "parameters": masked(blueprint.definition.parameters), "parameter_defaults": defaults}
+
+
+def _request_of(lifecycle: Lifecycle, stack: StackRow) -> Stored:
+    """Only a root's definition tells the client's files and entries from the operator's."""
+    root = stacks.get(lifecycle.core.database.reader, stack.root_id) if stack.parent_id else None
+    return lifecycle.stored(root or stack)

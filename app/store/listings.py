@@ -1,0 +1,157 @@
+"""Queries that list, filter and page. Each is one statement, however many stacks it spans."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from sqlalchemy import CTE, ColumnElement, Select, and_, func, not_, null, or_, select, tuple_
+
+from app.store.database import NOW, Session
+from app.store.rows import EventRow, ResourceRow, StackRow, columns
+from app.store.stacks import SELECT as SELECT_STACKS
+from app.store.tables import events, resources, stacks, steps
+
+Filters = Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Page:
+    """`marker` is the id of the last item already seen; an unknown one is ignored."""
+
+    limit: int | None = None
+    marker: str | None = None
+    sort_keys: Sequence[str] = ()
+    descending: bool = True
+
+
+@dataclass(frozen=True)
+class StackQuery:
+    """A stack must match one value of every filter. The filters are named after columns."""
+
+    filters: Filters = field(default_factory=dict)
+    tags: Sequence[str] = ()
+    tags_any: Sequence[str] = ()
+    not_tags: Sequence[str] = ()
+    not_tags_any: Sequence[str] = ()
+    deleted: bool = False
+    nested: bool = False
+
+
+class StackName(NamedTuple):
+    id: str
+    name: str
+    parent_resource: str | None
+
+
+_STACK_ORDER: dict[str, Sequence[ColumnElement[Any]]] = {
+    "name": [stacks.c.name],
+    "status": [stacks.c.action, stacks.c.status],
+    "created_at": [stacks.c.created_at],
+    # The two databases sort null at opposite ends, and no marker compares with it.
+    "updated_at": [func.coalesce(stacks.c.updated_at, 0.0)],
+}
+
+
+def stack_page(session: Session, query: StackQuery, page: Page) -> list[StackRow]:
+    keys = [key for name in dict.fromkeys([*page.sort_keys, "created_at"]) for key in _STACK_ORDER[name]]
+    keys.append(stacks.c.id)
+    marked = session.run(select(*keys).where(stacks.c.id == page.marker)) if page.marker else ()
+    statement = _paged(SELECT_STACKS.where(*_stack_conditions(query)), keys, next(iter(marked), None), page)
+    return list(map(StackRow._make, session.run(statement)))
+
+
+def stack_count(session: Session, query: StackQuery) -> int:
+    return int(session.run(select(func.count()).select_from(stacks).where(*_stack_conditions(query)))[0][0])
+
+
+def _stack_conditions(query: StackQuery) -> list[ColumnElement[bool]]:
+    def tagged(tags: Sequence[str]) -> list[ColumnElement[bool]]:
+        return [stacks.c.tags.contains(f",{tag},", autoescape=True) for tag in tags]
+
+    conditions = [*_matching(stacks.c, query.filters), *tagged(query.tags), *map(not_, tagged(query.not_tags_any))]
+    if query.tags_any:
+        conditions.append(or_(*tagged(query.tags_any)))
+    if query.not_tags:
+        conditions.append(not_(and_(*tagged(query.not_tags))))
+    if not query.deleted:
+        conditions.append(stacks.c.deleted_at.is_(None))
+    if not query.nested:
+        conditions.append(stacks.c.parent_id.is_(None))
+    return conditions
+
+
+def live_stacks_below(session: Session, top: StackRow, levels: int) -> dict[str, StackName]:
+    """`top` and what is nested in it, down to `levels` below."""
+    family = _family(top, levels, live=True)
+    statement = select(family.c.id, family.c.name, family.c.parent_resource)
+    return {row.id: StackName._make(row) for row in session.run(statement)}
+
+
+def resources_below(session: Session, top: StackRow, levels: int, *, sealed: bool) -> list[ResourceRow]:
+    """Without `sealed`, the rows come without their encrypted values, which are most of their size."""
+    left_out = () if sealed else ("applied", "state")
+    wanted = [null().label(name) if name in left_out else resources.c[name] for name in ResourceRow._fields]
+    inside = resources.c.stack_id.in_(select(_family(top, levels, live=True).c.id))
+    statement = select(*wanted).where(inside, ~resources.c.twin).order_by(resources.c.id)
+    return list(map(ResourceRow._make, session.run(statement)))
+
+
+def event_page(
+    session: Session, top: StackRow, levels: int, filters: Filters, page: Page, after: int | None
+) -> list[tuple[EventRow, str]]:
+    """Events without their properties, each with its stack's name. `after` is the marker's number."""
+    wanted = [null().label(name) if name == "applied" else events.c[name] for name in EventRow._fields]
+    name = select(stacks.c.name).where(stacks.c.id == events.c.stack_id).scalar_subquery()
+    statement = select(*wanted, name).where(_events_below(top, levels), *_matching(events.c, filters))
+    keys = [events.c[key] for key in dict.fromkeys([*page.sort_keys, "number"])]
+    marker = select(*keys).where(events.c.root_id == top.root_id, events.c.number == after)
+    marked = session.run(marker) if after is not None else ()
+    rows = session.run(_paged(statement, keys, next(iter(marked), None), page))
+    return [(EventRow._make(row[:-1]), row[-1]) for row in rows]
+
+
+def event(session: Session, root_id: str, number: int) -> EventRow | None:
+    statement = select(*columns(events, EventRow._fields)).where(events.c.root_id == root_id, events.c.number == number)
+    return next(map(EventRow._make, session.run(statement)), None)
+
+
+def lease_holders(session: Session) -> list[str]:
+    """The names of the workers that are running a step now."""
+    statement = select(steps.c.owner).where(steps.c.owner.is_not(None), steps.c.due_at > NOW).distinct()
+    return sorted(row.owner for row in session.run(statement))
+
+
+def ping(session: Session) -> None:
+    session.run(select(stacks.c.id).limit(1))
+
+
+def _events_below(top: StackRow, levels: int) -> ColumnElement[bool]:
+    if levels == 0:
+        return events.c.stack_id == top.id
+    if top.parent_id is None:
+        return and_(events.c.root_id == top.id, events.c.depth <= levels)
+    return events.c.stack_id.in_(select(_family(top, levels, live=False).c.id))
+
+
+def _family(top: StackRow, levels: int, *, live: bool) -> CTE:
+    wanted = (stacks.c.id, stacks.c.name, stacks.c.parent_resource, stacks.c.depth)
+    family = select(*wanted).where(stacks.c.id == top.id).cte("family", recursive=True)
+    children = select(*wanted).where(stacks.c.parent_id == family.c.id, family.c.depth < top.depth + levels)
+    return family.union_all(children.where(stacks.c.deleted_at.is_(None)) if live else children)
+
+
+def _matching(table: Any, filters: Filters) -> list[ColumnElement[bool]]:
+    """A status may be given alone, as FAILED, or with its action, as CREATE_FAILED."""
+    return [
+        or_(table.status.in_(values), (table.action + "_" + table.status).in_(values))
+        if name == "status"
+        else table[name].in_(values)
+        for name, values in filters.items()
+    ]
+
+
+def _paged(statement: Select[Any], keys: Sequence[Any], marked: Sequence[Any] | None, page: Page) -> Any:
+    if marked is not None:
+        position = tuple_(*keys)
+        statement = statement.where(position < tuple(marked) if page.descending else position > tuple(marked))
+    return statement.order_by(*(key.desc() if page.descending else key for key in keys)).limit(page.limit)
