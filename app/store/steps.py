@@ -36,6 +36,8 @@ _MINE = (_THIS, _c.claim == bindparam("my_claim"))
 _IN_STACK = _c.stack_id == bindparam("stack")
 _THESE = _c.id.in_(bindparam("steps", expanding=True))
 _LEASE_END = NOW + bindparam("lease", type_=Double)
+# Plain columns, because SQLite 3.40 gets IS NULL wrong in a RETURNING clause.
+_READINESS = (_c.id, _c.kind, _c.label, _c.owner, _c.waiting)
 _DELAY = bindparam("delay", type_=Double)
 
 
@@ -51,7 +53,7 @@ def _waking(*where: ColumnElement[bool]) -> Update:
             ring_at=case((idle, NOW + GRACE_SECONDS), else_=_c.ring_at),
             rung=True,
         )
-        .returning(_c.id, _c.kind, _c.label, idle)
+        .returning(*_READINESS)
     )
 
 
@@ -114,7 +116,7 @@ _RELEASE = (
         ring_at=case((_LAST_WAIT, NOW + GRACE_SECONDS)),
         rung=True,
     )
-    .returning(_c.id, _c.kind, _c.label, _c.waiting == 0)
+    .returning(*_READINESS)
 )
 _ANY_ATTACHED = select(_c.id).where(_IN_STACK, _c.attached == True).limit(1)  # noqa: E712
 _OF_STACK = select(*_ROW).where(_IN_STACK)
@@ -205,7 +207,8 @@ def wake_resource(session: Session, stack_id: str, name: str, row_id: int | None
 
 
 def _due_now(session: Session, statement: Update, **parameters: Any) -> list[Due]:
-    return [Due(row[0], row[1], row[2], 0.0) for row in session.run(statement, parameters) if row[3]]
+    rows = session.run(statement, parameters)
+    return [Due(row.id, row.kind, row.label, 0.0) for row in rows if row.owner is None and not row.waiting]
 
 
 def _ring_in(delay: float) -> float:

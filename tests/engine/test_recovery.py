@@ -1,0 +1,155 @@
+"""Lost messages, dead workers and frozen workers."""
+
+import pytest
+
+from app.contract import Retry
+from app.engine.engine import Engine
+from app.engine.resource_steps import MOST_TAKEOVERS
+from app.store import tables
+from tests.support.cloud import server
+from tests.support.world import hot
+
+
+class Killed(BaseException):
+    """Not an Exception, so the engine gets no chance to tidy up."""
+
+
+def kill_on(cloud, what, times=1):
+    remaining = [times]
+
+    def hook(seen, machine):
+        if seen == what and remaining[0]:
+            remaining[0] -= 1
+            raise Killed
+
+    cloud.on_call = hook
+
+
+def test_the_database_alone_is_enough_to_carry_on(world, cloud):
+    world.drop_rate = 1.0
+    stack = world.start(hot({"a": server(), "b": server(["a"])}))
+    world.drop_rate = 0.0
+    world.run_for(15)
+    world.restart()
+
+    stack.settle("CREATE_COMPLETE")
+    assert cloud.calls("boot") == ["a", "b"]
+
+
+def test_doubled_messages_do_nothing_twice(world, cloud):
+    world.double_rate, world.shuffled = 1.0, True
+    stack = world.create(hot({"a": server(), "b": server(["a"])}))
+
+    assert cloud.calls("boot") == ["a", "b"] and len(stack.events()) == 6
+
+
+def test_a_request_is_accepted_while_the_broker_is_down(world, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(world, "ring", lambda rings: 1 / 0)
+        stack = world.start(hot({"a": server()}))
+
+    stack.settle("CREATE_COMPLETE")
+
+
+def test_a_crash_between_the_providers_reply_and_the_commit_makes_no_twin(world, cloud):
+    kill_on(cloud, "boot")
+    stack = world.start(hot({"a": server()}))
+    with pytest.raises(Killed):
+        stack.settle()
+    world.restart()
+
+    stack.settle("CREATE_COMPLETE")
+
+    assert cloud.calls("boot") == ["a"] and list(cloud.machines) == [stack["a"].physical_id]
+
+
+def test_delete_finds_what_a_crashed_create_never_recorded(world, cloud):
+    kill_on(cloud, "boot")
+    stack = world.start(hot({"a": server()}))
+    with pytest.raises(Killed):
+        stack.settle()
+
+    stack.delete().settle("DELETE_COMPLETE")
+
+    assert not cloud.machines
+
+
+def freeze_before_booting(world, cloud, meanwhile):
+    """The first worker stops just before its call reaches the provider, and goes on after `meanwhile`."""
+    boot = cloud.boot
+
+    def late(*arguments):
+        cloud.boot, world.engine = boot, Engine(world.core)
+        meanwhile()
+        return boot(*arguments)
+
+    cloud.boot = late
+
+
+def test_a_frozen_worker_cannot_commit_and_its_twin_is_removed(world, cloud):
+    stack = world.start(hot({"a": server()}))
+    freeze_before_booting(world, cloud, world.run_until_idle)
+
+    world.run_until_idle()
+
+    assert cloud.calls("boot") == ["a", "a"]
+    assert list(cloud.machines) == [stack["a"].physical_id] == ["m1"]
+    assert world.count(tables.resources) == 1
+
+
+@pytest.mark.parametrize(("policy", "left"), [("Delete", []), ("Retain", ["m1"])])
+def test_a_twin_made_after_the_stack_was_deleted_is_removed(world, cloud, policy, left):
+    stack = world.start(hot({"a": {**server(), "deletion_policy": policy}}))
+    freeze_before_booting(world, cloud, lambda: stack.settle("CREATE_COMPLETE").delete().settle("DELETE_COMPLETE"))
+
+    world.run_until_idle()
+
+    assert cloud.calls("boot") == ["a", "a"] and list(cloud.machines) == left
+
+
+def test_a_call_that_timed_out_is_looked_into_later(world, cloud):
+    def time_out(what, machine):
+        if what == "boot":
+            raise TimeoutError("no reply")
+
+    cloud.on_call = time_out
+    stack = world.start(hot({"a": server()})).settle("CREATE_FAILED")
+    world.run_until_idle()
+
+    assert "TimeoutError: resources.a: no reply" in stack.row.reason
+    assert not cloud.machines
+
+
+def test_a_passing_fault_is_retried_when_the_type_says(world, cloud):
+    def busy(what, machine):
+        cloud.on_call = lambda *_: None
+        raise Retry("busy", after=40)
+
+    cloud.on_call, began = busy, world.now
+    world.create(hot({"a": server()}))
+
+    assert cloud.calls("boot") == ["a"] and world.now - began == pytest.approx(40, abs=0.1)
+
+
+def test_a_renewed_lease_is_not_taken_over(world, cloud):
+    def slow_call(what, machine):
+        for _ in range(10 if what == "boot" else 0):
+            world.run_for(5)
+            world.engine.renew_leases()
+
+    cloud.on_call = slow_call
+    stack = world.create(hot({"a": server()}))
+
+    assert not stack["a"].doubtful
+
+
+def test_a_step_that_keeps_killing_its_worker_fails_its_resource(world, cloud):
+    stack = world.create(hot({"a": server()}))
+    kill_on(cloud, "resize", times=100)
+    stack.update(hot({"a": server(size="big")}))
+    for _ in range(MOST_TAKEOVERS):
+        with pytest.raises(Killed):
+            stack.settle()
+
+    stack.settle("UPDATE_FAILED")
+    assert "WorkerLost: resources.a" in stack.row.reason

@@ -1,0 +1,65 @@
+"""The schema and the keys, on both databases."""
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from app.store.database import Database, StoreError
+from app.store.tables import metadata
+from app.store.vault import Vault
+from tests.support.servers import postgresql_server
+
+
+@pytest.fixture(scope="module")
+def postgresql():
+    with postgresql_server() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    on_sqlite = request.param == "sqlite"
+    made = Database(
+        f"sqlite:///{tmp_path}/db" if on_sqlite else request.getfixturevalue("postgresql").create_database()
+    )
+    yield made
+    made.close()
+
+
+def test_the_migrations_add_up_to_the_tables(database):
+    with pytest.raises(StoreError, match="stoker db upgrade"):
+        database.require_current_schema()
+
+    database.upgrade()
+    database.upgrade()
+
+    database.require_current_schema()
+    with database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_database_newer_than_the_code_is_refused(database):
+    database.upgrade()
+    with database.engine.connect() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+
+    for use in (database.upgrade, database.require_current_schema):
+        with pytest.raises(StoreError, match="newer Stoker"):
+            use()
+
+
+def test_hashes_signatures_and_sealed_values_survive_a_change_of_key(database):
+    database.upgrade()
+    old = Vault.unlock(database, "a" * 32)
+    sealed = old.seal({"password": "hunter2"})
+
+    old.change_secret_key(database, "b" * 32)
+
+    new = Vault.unlock(database, "b" * 32)
+    assert (new.open(sealed), new.digest("x"), new.sign("x")) == (
+        {"password": "hunter2"},
+        old.digest("x"),
+        old.sign("x"),
+    )
+    with pytest.raises(StoreError, match="not the key"):
+        Vault.unlock(database, "a" * 32)
