@@ -2,6 +2,7 @@
 
 from app.contract.children import Child, ChildState, MemberSpec, Nested, NestedResources, NestedTemplate
 from app.contract.context import Context, Resource, SignalAddress, StackInfo
+from app.contract.documents import Document
 from app.contract.errors import InvalidSignal, ResourceFailed, Retry, UnknownAttribute
 from app.contract.resource_type import Change, NotYet, ResourceType
 from app.contract.schema import Attribute, Kind, OnChange, Problem, Property, Schema
@@ -12,9 +13,41 @@ from app.template.expressions import select_path
 from app.template.values import UNKNOWN, Json, is_known
 
 __all__ = [
-    "UNKNOWN", "Action", "AllowedPattern", "AllowedValues", "Attribute", "Change", "Child", "ChildState", "Context",
-    "Custom", "InvalidSignal", "Json", "Kind", "Length", "MemberSpec", "Modulo", "Nested", "NestedResources",
-    "NestedTemplate", "NotYet", "OnChange", "Problem", "Property", "Range", "Resource", "ResourceFailed",
-    "ResourceType", "Retry", "Schema", "SignalAddress", "StackInfo", "Status", "UnknownAttribute", "Verdict",
-    "is_known", "select_path",
-]  # fmt: skip
+    "UNKNOWN",
+    "Action",
+    "AllowedPattern",
+    "AllowedValues",
+    "Attribute",
+    "Change",
+    "Child",
+    "ChildState",
+    "Context",
+    "Custom",
+    "Document",
+    "InvalidSignal",
+    "Json",
+    "Kind",
+    "Length",
+    "MemberSpec",
+    "Modulo",
+    "Nested",
+    "NestedResources",
+    "NestedTemplate",
+    "NotYet",
+    "OnChange",
+    "Problem",
+    "Property",
+    "Range",
+    "Resource",
+    "ResourceFailed",
+    "ResourceType",
+    "Retry",
+    "Schema",
+    "SignalAddress",
+    "StackInfo",
+    "Status",
+    "UnknownAttribute",
+    "Verdict",
+    "is_known",
+    "select_path",
+]

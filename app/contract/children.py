@@ -71,9 +71,6 @@ class Child(ChildView, Protocol):
     def start(self, action: Action) -> None:
         """Delete, suspend, resume or check it."""
 
-    def stop(self) -> None:
-        """Fail its running operation and stop its polling."""
-
     def keep_outputs(self) -> None:
         """Make its outputs this resource's attributes."""
 
@@ -91,5 +88,16 @@ class Child(ChildView, Protocol):
 
     def run_batch(self, put: Mapping[str, MemberSpec], remove: Collection[str] = (), *, rolling: bool = False) -> None:
         """Create or update the members in `put`, then delete those in `remove`. No other member is touched."""
+
+    def copy_member(self, model: str, names: Collection[str]) -> None:
+        """Run a batch of new members that are pinned to the same revision as `model`."""
+
+    def probe(self, names: Collection[str]) -> None:
+        """Run `handle_check` on everything in these members, changing no status unless it fails."""
+
+    def is_probing(self) -> bool: ...
+
+    def publish(self) -> None:
+        """Refresh what depends on the group's attributes, up to the root."""
 
     def close_group(self) -> None: ...

@@ -8,6 +8,7 @@ from random import Random
 from typing import Protocol
 
 from app.contract.children import Child, ChildView
+from app.contract.documents import Documents, DocumentsView
 from app.planning.states import Action, Status
 from app.template.values import Json
 
@@ -73,6 +74,12 @@ class Resource(Protocol):
     @property
     def signal_address(self) -> SignalAddress: ...
 
+    @property
+    def documents(self) -> DocumentsView: ...
+
+    def find(self, reference: str) -> Resource | None:
+        """The resource of this project that has this physical id or signed URL."""
+
     def reference(self) -> Json:
         """What `get_resource` gives."""
 
@@ -89,15 +96,16 @@ class Context(Resource, Protocol):
     now: float  # the database's clock, in seconds since the epoch
     started_at: float  # when this action began
     random: Random
+    scheduled_at: float | None  # set it to have `handle_schedule` called then
 
     @property
     def child(self) -> Child: ...
 
+    @property
+    def documents(self) -> Documents: ...
+
     def note(self, text: str) -> None:
         """Add an event to the resource's history."""
-
-    def find(self, reference: str) -> Resource | None:
-        """The resource of this project that has this physical id or signed URL."""
 
     def watch(self, other: Resource) -> None:
         """Run this action's next check as soon as `other` is signalled."""

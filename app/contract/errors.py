@@ -4,9 +4,12 @@
 class ResourceFailed(Exception):
     """The action failed for good. `kind` names the cause; `path` leads to it through nested stacks."""
 
-    def __init__(self, message: str, *, kind: str = "ResourceFailure", path: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self, message: str, *, kind: str = "ResourceFailure", path: tuple[str, ...] = (), roll_back: bool = False
+    ) -> None:
+        """`roll_back` rolls the whole update back, even if its request did not ask for that."""
         super().__init__(message)
-        self.message, self.kind, self.path = message, kind, path
+        self.message, self.kind, self.path, self.roll_back = message, kind, path, roll_back
 
 
 class Retry(Exception):

@@ -23,6 +23,7 @@ class NotYet:
 
     after: float | None = None
     state: Json = None
+    hold: bool = False  # the wait is deliberate, and does not use up the stack's timeout
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,13 @@ class ResourceType:
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> Nested | None:
         """What the nested stack would hold, so that it can be validated. Values may still be UNKNOWN."""
         return None
+
+    def preview(self, ctx: Context) -> Nested | None:
+        """The same for a preview, in which a group names all its members. Nothing done to `ctx` is stored."""
+        return self.nested(ctx.properties, ctx.template_file)
+
+    def remember(self, ctx: Context, properties: Mapping[str, Json]) -> None:
+        """An update with these properties was accepted. Note in `ctx.data` what must count even if it is superseded."""
 
     def has_attribute(self, name: str) -> bool:
         return name in self.attributes or name == "show"
@@ -102,8 +110,10 @@ class ResourceType:
     def handle_check(self, ctx: Context) -> Json:
         """Raise if the real thing is missing or unhealthy."""
 
+    def handle_snapshot(self, ctx: Context) -> Json: ...
+
     def handle_reconcile(self, ctx: Context) -> Json:
-        """Act on what a signal stored in `ctx.data`. The resource's status does not change."""
+        """For a resource that is a stack: act on what a signal stored in `ctx.data`. Its status does not change."""
 
     def handle_cancel(self, ctx: Context, state: Json) -> None:
         """The engine has stopped polling `ctx.action`: withdraw it, if the provider allows."""
@@ -123,6 +133,10 @@ class ResourceType:
 
     def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
         """Record the signal and return the text of its event. It runs inside a transaction: call no provider."""
+        raise NotImplementedError
+
+    def handle_schedule(self, ctx: Context, target: Context | None) -> str:
+        """Like a signal, once `ctx.scheduled_at` has passed. Set the next time, or None."""
         raise NotImplementedError
 
     @property

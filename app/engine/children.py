@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from app.contract import Action, MemberSpec, Nested, NestedTemplate, ResourceFailed
-from app.engine import operations, phases
+from app.engine import health, operations, phases
 from app.engine.blueprint import Blueprint, Definition
 from app.engine.core import Transaction
 from app.engine.identity import Identity
 from app.engine.library import Draft
 from app.engine.operations import Terms
-from app.engine.phases import Phase, Wanted
+from app.engine.phases import Goal, Phase, Wanted
 from app.engine.reading import StoredChild
 from app.engine.scope import outputs_of
 from app.planning.rolling import Member
@@ -76,11 +76,6 @@ class ChildControl(StoredChild):
 
         self._owner.effects.append(effect)
 
-    def stop(self) -> None:
-        why = self._owner.stop_reason or "its parent stopped it"
-        if self.stack_id is not None:
-            self._owner.effects.append(lambda tx: operations.interrupt(tx, tx.stack(self._id), why))
-
     def keep_outputs(self) -> None:
         stack = stacks.get(self.reader.session, self._id)
         if stack is None:
@@ -129,9 +124,18 @@ class ChildControl(StoredChild):
             if resource := blueprint.spec(name):
                 wanted.append(Wanted(resource, blueprint, options))
 
+        self._owner.effects.append(lambda tx: tx.store(*(draft for draft, _ in compiled.values())))
+        self._run(wanted, remove)
+
+    def copy_member(self, model: str, names: Collection[str]) -> None:
+        row = self.resources()[model].row
+        blueprint = self.reader.blueprint(row.definition_id, self._identity()[0])
+        specs = filter(None, map(blueprint.spec, names))
+        self._run([Wanted(spec, blueprint, {"revision": row.revision}) for spec in specs], ())
+
+    def _run(self, wanted: Sequence[Wanted], remove: Collection[str]) -> None:
         def effect(tx: Transaction) -> None:
-            tx.store(*(draft for draft, _ in compiled.values()))
-            stack = stacks.change(tx.session, tx.stack(identity.id), phase=Phase.BATCH)
+            stack = stacks.change(tx.session, tx.stack(self._id), phase=Phase.BATCH)
             rows, running = resources.outline(tx.session, stack.id), steps.of_stack(tx.session, stack.id)
             operations.retire(tx, rows, running, set(remove))
             phases.schedule_apply(tx, stack, wanted, {row.name for row in rows if not row.twin}, running)
@@ -140,13 +144,18 @@ class ChildControl(StoredChild):
 
         self._owner.effects.append(effect)
 
-    def close_group(self) -> None:
-        def effect(tx: Transaction) -> None:
-            operations.complete(tx, tx.stack(self._id))
-            if self._owner.reconciling:
-                phases.schedule_refresh(tx, self._owner.identity)
+    def probe(self, names: Collection[str]) -> None:
+        rows = health.worth_probing(self.reader, self._id, names)
+        self._owner.effects.append(lambda tx: health.schedule_probes(tx, rows, self._owner.row.id))
 
-        self._owner.effects.append(effect)
+    def is_probing(self) -> bool:
+        return steps.any_watching(self.reader.session, self._owner.row.id, Goal.PROBE)
+
+    def publish(self) -> None:
+        self._owner.effects.append(lambda tx: phases.schedule_refresh(tx, self._owner.identity))
+
+    def close_group(self) -> None:
+        self._owner.effects.append(lambda tx: operations.complete(tx, tx.stack(self._id)))
 
     @property
     def _id(self) -> str:

@@ -9,10 +9,12 @@ from app.engine.blueprint import Blueprint
 from app.engine.children import ChildControl
 from app.engine.core import Transaction
 from app.engine.doorbell import StepKind
+from app.engine.identity import Identity
 from app.engine.phases import Goal, new_step
+from app.engine.project_documents import ProjectDocuments, write
 from app.engine.reading import Reader, StoredResource
 from app.planning.secrets import mask_text
-from app.store import steps
+from app.store import documents, steps
 from app.store.rows import ResourceRow, StepRow, storable
 from app.template.values import Json
 
@@ -20,15 +22,23 @@ from app.template.values import Json
 class StepContext(StoredResource):
     """The contract's `Context`. A signal or a refresh has one too, without a step."""
 
-    def __init__(self, reader: Reader, row: ResourceRow, now: float, step: StepRow | None = None) -> None:
-        super().__init__(reader, reader.identity(row.stack_id), row)
+    def __init__(
+        self,
+        reader: Reader,
+        row: ResourceRow,
+        now: float,
+        step: StepRow | None = None,
+        *,
+        identity: Identity | None = None,
+    ) -> None:
+        super().__init__(reader, identity or reader.identity(row.stack_id), row)
         self.step, self.now, self.random = step, now, reader.core.random
         self.started_at = step.started_at if step and step.started_at is not None else now
         self.reconciling = step is not None and step.goal == Goal.RECONCILE
-        self.stop_reason: str | None = None
         self.effects: list[Callable[[Transaction], None]] = []
         self.notes: list[str] = []
         self.watching = step.watching if step else None
+        self.scheduled_at = row.scheduled_at
         self.before_update = self.applied
         if step and step.action == Action.UPDATE and self.applied.attempt:
             self.applied = self.applied.attempt
@@ -44,9 +54,9 @@ class StepContext(StoredResource):
     def note(self, text: str) -> None:
         self.notes.append(self.masked(text))
 
-    def find(self, reference: str) -> Resource | None:
-        row = self.reader.find(self.stack.project, reference)
-        return self.reader.resource(row) if row else None
+    @property
+    def documents(self) -> "_PendingDocuments":
+        return _PendingDocuments(self)
 
     def watch(self, other: Resource) -> None:
         if not isinstance(other, StoredResource):
@@ -78,6 +88,7 @@ class StepContext(StoredResource):
         return self.row._replace(
             physical_id=self.physical_id and storable(self.physical_id),
             child_stack_id=self.child.stack_id,
+            scheduled_at=self.scheduled_at,
             state=self.row.state if unchanged else state.seal(vault),
         )
 
@@ -97,3 +108,28 @@ class StepContext(StoredResource):
             tx.resource_event(self.identity, row, text)
         for effect in self.effects:
             effect(tx)
+
+
+class _PendingDocuments(ProjectDocuments):
+    """The contract's `Documents`."""
+
+    def __init__(self, owner: StepContext) -> None:
+        super().__init__(owner.reader.session, owner.reader.core.vault, owner.stack.project)
+        self._owner = owner
+
+    def new_id(self) -> str:
+        return self._owner.reader.core.new_id()
+
+    def put(self, kind: str, document_id: str, body: Json, key: str | None = None) -> None:
+        self._if_ours(
+            kind, document_id, lambda tx: write(tx, self._project, kind, document_id, body, key, self._owner.row.id)
+        )
+
+    def remove(self, kind: str, document_id: str) -> None:
+        self._if_ours(kind, document_id, lambda tx: documents.remove(tx.session, kind, document_id))
+
+    def _if_ours(self, kind: str, document_id: str, effect: Callable[[Transaction], None]) -> None:
+        """An id can come from a template, and must not reach into another project."""
+        existing = documents.get(self._session, kind, storable(document_id))
+        if existing is None or existing.project == self._project:
+            self._owner.effects.append(effect)

@@ -6,10 +6,10 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
-from app.engine import refresh, resource_steps, stack_steps, twins
+from app.engine import refresh, resource_steps, signals, stack_steps, twins
 from app.engine.core import Core
 from app.engine.doorbell import StepKind
-from app.store import steps
+from app.store import resources, steps
 from app.store.rows import StepRow
 
 _RUNNERS: dict[StepKind, Callable[[Core, StepRow, float], None]] = {
@@ -54,4 +54,6 @@ class Engine:
         self.core.publish(steps.sweep(self.core.database.writer, _PATIENCE_WHEN_BUSY if busy else 0.0))
 
     def fire_schedules(self) -> None:
-        """Beat's tick. No resource type has a schedule yet."""
+        """Beat's tick."""
+        for row in resources.due_to_fire(self.core.database.reader):
+            signals.fire(self.core, row)

@@ -9,6 +9,7 @@ from app.engine import twins
 from app.engine.context import StepContext
 from app.engine.core import log
 from app.engine.doorbell import StepKind
+from app.engine.phases import Goal
 from app.planning.backoff import poll_delay
 from app.store.database import StoreError
 from app.store.rows import StepRow
@@ -27,6 +28,7 @@ class Later:
     delay: float
     state: Json
     polls: int
+    hold: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,6 @@ def cancel(ctx: StepContext, step: StepRow, why: str) -> Outcome:
         ctx.kind.handle_cancel(ctx, _state(ctx, step))
         return Done()
 
-    ctx.stop_reason = why
     if not isinstance(_guarded(ctx, step, call), Done):
         ctx.note("Its cancel hook failed, so the provider may still be working on it.")
     return Failed(ResourceFailed(f"{step.action} aborted: {why}", kind="Aborted"), interrupted=True)
@@ -87,7 +88,7 @@ def leaves_it_alone(ctx: StepContext, step: StepRow) -> bool:
         return True
     if step.action == Action.DELETE and ctx.applied.deletion_policy == "Retain" and not ctx.row.twin:
         return True
-    return ctx.applied.external_id is not None and step.action != Action.CHECK
+    return ctx.applied.external_id is not None and _verb(step) != "check"
 
 
 def _guarded(ctx: StepContext, step: StepRow, call: Callable[[], Outcome]) -> Outcome:
@@ -105,7 +106,7 @@ def _guarded(ctx: StepContext, step: StepRow, call: Callable[[], Outcome]) -> Ou
 
 def as_failure(error: Exception, step: StepRow, masked: Callable[[str], str]) -> ResourceFailed:
     if isinstance(error, ResourceFailed):
-        return ResourceFailed(masked(error.message), kind=error.kind, path=error.path)
+        return ResourceFailed(masked(error.message), kind=error.kind, path=error.path, roll_back=error.roll_back)
     if isinstance(error, TemplateError):
         return ResourceFailed(masked(str(error)), kind=error.diagnostics[0].heat_type)
     if not isinstance(error, UnknownAttribute):
@@ -115,11 +116,11 @@ def as_failure(error: Exception, step: StepRow, masked: Callable[[str], str]) ->
 
 def _later(ctx: StepContext, kind: StepKind, wish: NotYet, state: Json, polls: int) -> Later:
     delay = poll_delay(polls, ctx.random.random()) if wish.after is None else max(0.0, wish.after)
-    return Later(kind, delay, state if wish.state is None else wish.state, polls + 1)
+    return Later(kind, delay, state if wish.state is None else wish.state, polls + 1, wish.hold)
 
 
 def _verb(step: StepRow) -> str:
-    return (step.action or step.goal).lower()
+    return "check" if step.goal == Goal.PROBE else (step.action or step.goal).lower()
 
 
 def _check_of(ctx: StepContext, step: StepRow) -> Callable[[StepContext, Json], bool | NotYet] | None:

@@ -1,7 +1,7 @@
 """The life of an operation: it begins, runs its phases, and completes or fails. The root is locked throughout."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from app.contract import Action, ResourceFailed, Status
@@ -10,7 +10,7 @@ from app.engine.blueprint import Blueprint
 from app.engine.core import Transaction
 from app.engine.doorbell import StepKind
 from app.engine.identity import Identity
-from app.engine.phases import Goal, Phase, Wanted, new_step
+from app.engine.phases import BACKGROUND, Goal, Phase, Wanted, new_step
 from app.store import resources, stacks, steps
 from app.store.resources import Outline
 from app.store.rows import StackRow, StepRow, storable
@@ -24,6 +24,11 @@ class Terms:
     rolling_back: bool = False
     # Set for a part of a parent's operation, which times out with it. Any other operation has a timer of its own.
     deadline: float | None = None
+
+    @classmethod
+    def of(cls, blueprint: Blueprint) -> "Terms":
+        options = blueprint.definition.options
+        return cls(options.get("timeout_mins"), rollback=not options.get("disable_rollback", True))
 
     @classmethod
     def within(cls, parent: StackRow) -> "Terms":
@@ -191,11 +196,24 @@ _CAN_ROLL_BACK = (Action.CREATE, Action.ADOPT, Action.UPDATE, Action.RESTORE)
 
 
 def _roll_back(tx: Transaction, stack: StackRow) -> None:
-    blueprint, timeout_mins = None, stack.timeout_mins
+    blueprint, terms = None, Terms(stack.timeout_mins, stack.rollback, rolling_back=True)
     if stack.completed_definition_id is not None:
         blueprint = tx.core.library.blueprint(tx.session, stack.completed_definition_id, Identity.of(stack))
-        timeout_mins = blueprint.definition.options.get("timeout_mins")
-    update(tx, stack, blueprint, Terms(timeout_mins, stack.rollback, rolling_back=True), Action.ROLLBACK)
+        terms = replace(Terms.of(blueprint), rolling_back=True)
+    update(tx, stack, blueprint, terms, Action.ROLLBACK)
+
+
+def insist_on_rollback(tx: Transaction, root_id: str) -> None:
+    if (root := tx.stack(root_id)).status == Status.IN_PROGRESS:
+        stacks.change(tx.session, root, rollback=True)
+
+
+def credit_holds(tx: Transaction, root_id: str) -> None:
+    """Move the tree's deadlines by the time spent in deliberate holds. Holds that overlap count once."""
+    if (since := steps.earliest_hold(tx.session, root_id)) is not None:
+        root = tx.stack(root_id)
+        stacks.extend_deadlines(tx.session, root_id, tx.now - max(since, root.credited_until or since))
+        stacks.change(tx.session, root, credited_until=tx.now)
 
 
 def cancel(tx: Transaction, stack: StackRow, *, rollback: bool) -> None:
@@ -208,7 +226,7 @@ def cancel(tx: Transaction, stack: StackRow, *, rollback: bool) -> None:
 
 
 def _nested_parts(tx: Transaction, stack: StackRow) -> list[StackRow]:
-    acting = [s.resource_id for s in steps.of_stack(tx.session, stack.id) if s.action and s.goal != Goal.RECONCILE]
+    acting = [s.resource_id for s in steps.of_stack(tx.session, stack.id) if s.action and s.goal not in BACKGROUND]
     rows = (resources.get(tx.session, row_id) for row_id in acting if row_id)
     children = (tx.stack(row.child_stack_id) for row in rows if row and row.child_stack_id)
     return [child for child in children if child.status == Status.IN_PROGRESS]
@@ -248,12 +266,14 @@ def _detach_steps(tx: Transaction, stack: StackRow, stop_reason: str | None) -> 
     remaining = [step for step in found if step.id not in dropped]
     for step in remaining:
         if step.attached:
-            steps.change(tx.session, step.id, attached=False, node=None, unblocks=[], deadline=stack.deadline)
+            steps.change(
+                tx.session, step.id, attached=False, node=None, unblocks=[], deadline=stack.deadline, held_since=None
+            )
         elif step.unblocks:
             steps.change(tx.session, step.id, unblocks=[])
     tx.due += steps.wake(tx.session, [step.id for step in remaining if step.attached])
     if stop_reason is not None:
-        phases.stop(tx, [step for step in remaining if step.goal != Goal.RECONCILE], stop_reason)
+        phases.stop(tx, [step for step in remaining if step.goal not in BACKGROUND], stop_reason)
 
 
 def _without_unborn(tx: Transaction, rows: Sequence[Outline]) -> list[Outline]:

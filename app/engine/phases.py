@@ -32,10 +32,15 @@ class Goal(StrEnum):
 
     APPLY = "APPLY"  # make a name match its definition
     RECONCILE = "RECONCILE"
+    PROBE = "PROBE"
     PLAN = "PLAN"
     TIMEOUT = "TIMEOUT"
     REFRESH = "REFRESH"
     REAP = "REAP"
+
+
+# These act on a resource outside any operation. No operation waits for them, or stops them.
+BACKGROUND = (Goal.RECONCILE, Goal.PROBE)
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ def schedule_apply(
 
 
 def _must_finish_first(earlier: StepRow, later: StepRow) -> bool:
-    if earlier.goal == Goal.RECONCILE:
+    if earlier.goal in BACKGROUND:
         return False
     revision = later.options.get("revision")
     already_on_its_way = revision is not None and earlier.options.get("revision") == revision
@@ -109,7 +114,7 @@ def schedule_on_rows(
         new_step(stack, StepKind.ACTION, action, row.name)._replace(resource_id=row.id, options=dict(options or {}))
         for row in rows
     ]
-    running = [s for s in steps.of_stack(tx.session, stack.id) if s.resource_id in nodes and s.goal != Goal.RECONCILE]
+    running = [s for s in steps.of_stack(tx.session, stack.id) if s.resource_id in nodes and s.goal not in BACKGROUND]
     if action is Action.DELETE:
         stop(tx, [step for step in running if step.goal != Action.DELETE], "the resource is being deleted")
     _schedule(tx, new, graph, [(step, nodes[step.resource_id]) for step in running if step.resource_id])

@@ -10,6 +10,7 @@ from app.engine.blueprint import Blueprint
 from app.engine.core import Core
 from app.engine.identity import Identity, SignedReference, parse_signed_url, signal_address
 from app.engine.phases import Phase
+from app.engine.project_documents import ProjectDocuments
 from app.planning.secrets import leaves
 from app.store import resources, stacks
 from app.store.database import Session
@@ -116,6 +117,14 @@ class StoredResource:
         if signature not in self.state.secrets:
             self.state.secrets.append(signature)
         return signal_address(self.reader.core.settings.public_url, self.identity, self.name, signature)
+
+    @property
+    def documents(self) -> ProjectDocuments:
+        return ProjectDocuments(self.reader.session, self.reader.core.vault, self.stack.project)
+
+    def find(self, reference: str) -> "StoredResource | None":
+        row = self.reader.find(self.stack.project, reference)
+        return self.reader.resource(row) if row else None
 
     @property
     def is_broken(self) -> bool:

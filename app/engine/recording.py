@@ -59,7 +59,9 @@ def _take_over(tx: Transaction, step: StepRow, row: ResourceRow) -> None:
             continue
         if other.goal == Goal.RECONCILE:  # it starts over afterwards; the new claim number fences its worker
             fresh = other._replace(claim=other.claim + 1)
-            steps.change(tx.session, other.id, kind=StepKind.ACTION, action=None, state=None, claim=fresh.claim)
+            steps.change(
+                tx.session, other.id, kind=StepKind.ACTION, action=None, state=None, claim=fresh.claim, held_since=None
+            )
             steps.reschedule(tx.session, fresh, _PAUSE_SECONDS)
         elif other.yields:
             steps.remove(tx.session, [other.id])
@@ -85,6 +87,8 @@ def record(
     if in_doubt:
         twins.look_later(tx, ctx.identity, row)
     step = step._replace(resource_id=row.id)
+    if held.held_since is not None:
+        operations.credit_holds(tx, step.root_id)
 
     if isinstance(outcome, Later):
         # First, so that a nested stack that completes in this very transaction wakes the step.
@@ -93,6 +97,8 @@ def record(
         return
     ctx.take_effect(tx, row)
     held = held._replace(**progress_of(step))
+    if isinstance(outcome, Failed):
+        _spread(tx, row, held, outcome)
     if ctx.reconciling:
         _end_reconciling(tx, ctx, held, outcome)
         return
@@ -107,10 +113,23 @@ def record(
         _finish(tx, row, held, None)
 
 
+def _spread(tx: Transaction, row: ResourceRow, step: StepRow, failed: Failed) -> None:
+    """Nobody polls the nested stack any more, so its operation has to end too."""
+    if failed.failure.roll_back and step.attached:
+        operations.insist_on_rollback(tx, step.root_id)
+    if row.child_stack_id is None:
+        return
+    child = tx.stack(row.child_stack_id)
+    deleted_directly = child.action == Action.DELETE != step.action
+    if (failed.interrupted or child.status == Status.IN_PROGRESS) and not deleted_directly:
+        operations.interrupt(tx, child, step.stop_reason or failed.failure.message)
+
+
 def postpone(session: Session, ctx: StepContext, step: StepRow, later: Later) -> list[Due] | None:
     delay = later.delay if step.deadline is None else max(0.0, min(later.delay, step.deadline - ctx.now))
     state = None if later.state is None else ctx.reader.core.vault.seal(later.state)
-    values = {"kind": later.kind, "state": state, "polls": later.polls, "watching": ctx.watching}
+    values: dict[str, Any] = {"kind": later.kind, "state": state, "polls": later.polls, "watching": ctx.watching}
+    values["held_since"] = ctx.now if later.hold else None
     return steps.reschedule(session, step, delay, **progress_of(step), **values)
 
 

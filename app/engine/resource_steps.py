@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 from app.contract import Action, ResourceFailed
-from app.engine import handlers, recording, twins
+from app.engine import handlers, health, recording, twins
 from app.engine.context import StepContext
 from app.engine.core import Core, Transaction
 from app.engine.doorbell import StepKind
-from app.engine.handlers import Failed, Later, Outcome
+from app.engine.handlers import Done, Failed, Later, Outcome
 from app.engine.intents import Act, Intent, Keep, Pause, Refuse, intent_of
+from app.engine.phases import Goal
 from app.engine.reading import Reader
 from app.planning.secrets import mask_text
 from app.store import resources, steps
@@ -22,12 +23,35 @@ _POISON = f"The workers that ran this step stopped {MOST_TAKEOVERS} times in a r
 
 def run(core: Core, step: StepRow, now: float) -> None:
     reader = Reader(core)
-    if step.action is None:
+    if step.goal == Goal.PROBE:
+        _probe(reader, step, now)
+    elif step.action is None:
         _start(reader, step, now)
     elif step.options.get("finished"):
         _unless_woken(core, step, lambda tx, held: recording.after_hook(tx, reader, held))
     else:
         _carry_on(reader, step, now)
+
+
+def _probe(reader: Reader, step: StepRow, now: float) -> None:
+    """A check that leaves no trace unless it fails. It gives way to anything else that happens to the resource."""
+    row = resources.get(reader.session, step.resource_id or 0)
+    outcome: Outcome = Done()
+    if (
+        row
+        and row.updated_at == step.options["seen"]
+        and step.takeovers < MOST_TAKEOVERS
+        and now < (step.deadline or 0)
+    ):
+        ctx = StepContext(reader, row, now, step)
+        ctx.action = Action.CHECK
+        outcome = handlers.act(ctx, step, repeated=False) if step.kind == StepKind.ACTION else handlers.check(ctx, step)
+        if isinstance(outcome, Later):
+            reader.core.publish(recording.postpone(reader.core.database.writer, ctx, step, outcome) or [])
+            return
+    with reader.core.transaction(step.root_id) as tx:
+        if steps.hold(tx.session, step) is not None:
+            health.end_probe(tx, step, outcome.failure if isinstance(outcome, Failed) else None)
 
 
 def _start(reader: Reader, step: StepRow, now: float) -> None:
@@ -104,7 +128,8 @@ def _commit(ctx: StepContext, step: StepRow, outcome: Outcome, intent: Act | Non
         ctx.forget_state()
         row, outcome = ctx.changed_row(), Failed(ResourceFailed(f"Its state is not JSON: {error}", kind="TypeError"))
 
-    if isinstance(outcome, Later) and not (intent or creating or ctx.effects or ctx.notes) and row == ctx.row:
+    more_to_record = intent or creating or ctx.effects or ctx.notes or step.held_since or row != ctx.row
+    if isinstance(outcome, Later) and not more_to_record:
         # Only the step changes, so the root stays unlocked. A stack's check that was woken meanwhile is simply redone.
         core.publish(recording.postpone(core.database.writer, ctx, step, outcome) or [])
         return

@@ -1,13 +1,20 @@
-"""What reaches a resource from outside an operation: signals, cleared hooks and marks of ill health."""
+"""What reaches a resource from outside an operation: signals, schedules, cleared hooks and marks of health."""
 
-from app.contract import Action, InvalidSignal, Status
-from app.engine import operations, phases
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from app.contract import Action, InvalidSignal, ResourceType, Status
+from app.engine import health, phases
 from app.engine.context import StepContext
-from app.engine.core import Core, Transaction
+from app.engine.core import Core, Transaction, log
 from app.engine.reading import Reader
+from app.engine.validation import Sketch, SketchedResource
 from app.store import resources, steps
-from app.store.rows import ResourceRow, storable
+from app.store.database import StoreError
+from app.store.rows import ResourceRow
 from app.template.values import Json
+
+_RETRY_SCHEDULE_SECONDS = 60
 
 
 class NotNow(Exception):
@@ -16,40 +23,83 @@ class NotNow(Exception):
 
 def deliver(core: Core, row: ResourceRow, body: Json) -> None:
     """The signal is on disk, and its waiters are woken, before the sender gets an answer."""
+    if not core.catalog.implementing(row.implementation).takes_signals:
+        raise InvalidSignal(f"signal is not supported for resource {row.name}, of type {row.type}.")
+    with _locked_with_target(core, row) as (tx, ctx, target):
+        if ctx is not None and ctx.row.applied is not None and ctx.action not in (Action.SUSPEND, Action.DELETE):
+            _record(tx, ctx, target, ctx.kind.handle_signal(ctx, body, target))
+            return
+        during = ctx.action if ctx else Action.DELETE
+        if ctx is not None:
+            tx.resource_event(ctx.identity, ctx.row, f"Cannot signal resource during {during}")
+    raise NotNow(f"Signal resource during {during} is not supported.")
+
+
+def fire(core: Core, row: ResourceRow) -> None:
+    """Moving `scheduled_at` on is part of the same commit, so with any number of beats a firing happens once."""
+    try:
+        with _locked_with_target(core, row) as (tx, ctx, target):
+            if ctx is not None and ctx.scheduled_at == row.scheduled_at and ctx.status is not Status.IN_PROGRESS:
+                _record(tx, ctx, target, ctx.kind.handle_schedule(ctx, target))
+    except StoreError:
+        raise
+    except Exception as error:  # one faulty schedule must not keep the others from firing
+        log.warning("The schedule %s could not fire: %s", row.name, type(error).__name__)
+        with core.transaction(Reader(core).identity(row.stack_id).root_id) as tx:
+            resources.change(tx.session, row.id, scheduled_at=tx.now + _RETRY_SCHEDULE_SECONDS)
+
+
+@contextmanager
+def _locked_with_target(
+    core: Core, row: ResourceRow
+) -> Iterator[tuple[Transaction, StepContext | None, StepContext | None]]:
     reader = Reader(core)
     resource = reader.resource(row)
-    if not resource.kind.takes_signals:
-        raise InvalidSignal(f"signal is not supported for resource {row.name}, of type {row.type}.")
     reference = resource.kind.signal_target(resource) if row.applied else None
     target = reader.find(resource.stack.project, reference) if reference else None
     roots = [reader.identity(one.stack_id).root_id for one in (row, target) if one]
     with core.transaction(*roots, durable=True) as tx:
-        refusal = _deliver(tx, row.id, target.id if target else None, body)
-    if refusal:
-        raise NotNow(refusal)
+        yield tx, _afresh(tx, row), _afresh(tx, target) if target else None
 
 
-def _deliver(tx: Transaction, row_id: int, target_id: int | None, body: Json) -> str | None:
-    reader = Reader(tx.core, tx.session)
-    row = resources.get(tx.session, row_id)
-    if row is None:
-        return "Signal resource during DELETE is not supported."
-    ctx = StepContext(reader, row, tx.now)
-    if row.applied is None or row.action in (Action.SUSPEND, Action.DELETE):
-        tx.resource_event(ctx.identity, row, f"Cannot signal resource during {row.action}")
-        return f"Signal resource during {row.action} is not supported."
-    target_row = resources.get(tx.session, target_id) if target_id else None
-    target = StepContext(reader, target_row, tx.now) if target_row else None
-    text = ctx.kind.handle_signal(ctx, body, target)
-    tx.resource_event(ctx.identity, row._replace(action=Action.SIGNAL, status=Status.COMPLETE), ctx.masked(text))
-    for touched in filter(None, (ctx, target)):
-        changed = touched.changed_row()
-        if changed != touched.row:
-            tx.due += steps.wake_resource(tx.session, changed.stack_id, changed.name, changed.id)
-        touched.take_effect(tx, resources.save(tx.session, touched.row, changed))
-    if ctx.state.attributes != reader.resource(row).attributes:
+def _afresh(tx: Transaction, row: ResourceRow) -> StepContext | None:
+    latest = resources.get(tx.session, row.id)
+    return StepContext(Reader(tx.core, tx.session), latest, tx.now) if latest else None
+
+
+def _record(tx: Transaction, ctx: StepContext, target: StepContext | None, text: str) -> None:
+    tx.resource_event(ctx.identity, ctx.row._replace(action=Action.SIGNAL, status=Status.COMPLETE), ctx.masked(text))
+    if ctx.attributes != ctx.reader.resource(ctx.row).attributes:
         phases.schedule_refresh(tx, ctx.identity)
-    return None
+    for touched in filter(None, (ctx, target)):
+        _save(tx, touched)
+
+
+def _save(tx: Transaction, ctx: StepContext) -> None:
+    changed = ctx.changed_row()
+    if changed != ctx.row or ctx.effects:
+        tx.due += steps.wake_resource(tx.session, changed.stack_id, changed.name, changed.id)
+    ctx.take_effect(tx, resources.save(tx.session, ctx.row, changed))
+
+
+def remember_request(tx: Transaction, stack_id: str, wanted: Sketch) -> None:
+    """Let types note what an accepted update adds to lasting state: a newer one may supersede it before it runs."""
+    concerned = [name for name, sketched in wanted.resources.items() if _remembers(sketched)]
+    for row in resources.named(tx.session, stack_id, concerned):
+        sketched = wanted.resources[row.name]
+        if not row.current or row.applied is None or row.implementation != sketched.kind.name:
+            continue
+        ctx = StepContext(Reader(tx.core, tx.session), row, tx.now)
+        sketched.kind.remember(ctx, sketched.properties)
+        _save(tx, ctx)
+        if sketched.template_file and sketched.nested and row.child_stack_id:
+            remember_request(tx, row.child_stack_id, sketched.nested)
+
+
+def _remembers(sketched: SketchedResource) -> bool:
+    if sketched.template_file and sketched.nested:
+        return any(map(_remembers, sketched.nested.resources.values()))
+    return type(sketched.kind).remember is not ResourceType.remember
 
 
 def clear_hook(core: Core, row: ResourceRow, hook: str) -> None:
@@ -67,25 +117,10 @@ def clear_hook(core: Core, row: ResourceRow, hook: str) -> None:
 
 def mark_health(core: Core, row: ResourceRow, *, unhealthy: bool, reason: str | None) -> None:
     """An unhealthy resource is replaced by the next update, however deep inside a group it lies."""
-    reader = Reader(core)
-    stack = reader.identity(row.stack_id)
-    with core.transaction(stack.root_id, durable=True) as tx:
+    with core.transaction(Reader(core).identity(row.stack_id).root_id, durable=True) as tx:
         latest = resources.get(tx.session, row.id)
         if latest is None or latest.status == Status.IN_PROGRESS or latest.action == Action.INIT:
             raise NotNow(f"Resource {row.name} has an action in progress, or has not been created.")
         marked = (latest.action, latest.status) == (Action.CHECK, Status.FAILED)
-        if latest.action == Action.DELETE or not (unhealthy or marked):
-            return
-        state = reader.resource(latest).state
-        state.interrupted = False
-        after = latest._replace(
-            action=Action.CHECK,
-            status=Status.FAILED if unhealthy or state.unfinished else Status.COMPLETE,
-            reason=storable(reason or "state changed by resource_mark_unhealthy api"),
-            state=state.seal(core.vault),
-            updated_at=tx.now,
-        )
-        tx.resource_event(stack, resources.save(tx.session, latest, after))
-        tx.due += steps.wake_resource(tx.session, stack.id, row.name)
-        if unhealthy:
-            operations.flag_for_repair(tx, tx.stack(stack.id))
+        if latest.action != Action.DELETE and (unhealthy or marked):
+            health.mark(tx, latest, reason or "state changed by resource_mark_unhealthy api", unhealthy=unhealthy)

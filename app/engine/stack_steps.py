@@ -30,7 +30,11 @@ def _time_out(core: Core, step: StepRow) -> None:
     with core.transaction(step.root_id) as tx:
         if steps.hold(tx.session, step) is None:
             return
+        operations.credit_holds(tx, step.root_id)
         stack = tx.stack(step.stack_id)
+        if stack.deadline is not None and stack.deadline > tx.now:
+            tx.due += steps.reschedule(tx.session, step, max(1.0, stack.deadline - tx.now)) or []
+            return
         cause = ResourceFailed(f"Stack {stack.action} timed out", kind="Timeout")
         operations.fail(tx, stack, "Timed out", cause, stop="the stack timed out")
 

@@ -66,8 +66,8 @@ class StackResource(ResourceType):
     def handle_check(self, ctx: Context) -> Json:
         return self._start(ctx)
 
-    def handle_cancel(self, ctx: Context, state: Json) -> None:
-        ctx.child.stop()
+    def handle_snapshot(self, ctx: Context) -> Json:
+        return self._start(ctx)
 
     def _start(self, ctx: Context) -> Json:
         child = ctx.child.state()
@@ -86,7 +86,8 @@ class StackResource(ResourceType):
             raise ResourceFailed("Its nested stack was deleted.")
         return True
 
-    check_delete_complete = check_suspend_complete = check_resume_complete = check_check_complete = _child_is_done
+    check_delete_complete = check_suspend_complete = check_resume_complete = _child_is_done
+    check_check_complete = check_snapshot_complete = _child_is_done
 
 
 def inside(member: Resource | None, name: str, path: Sequence[str | int]) -> Json:

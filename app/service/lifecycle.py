@@ -12,6 +12,7 @@ from app.engine.core import Core, Transaction
 from app.engine.identity import Identity
 from app.engine.library import Draft
 from app.engine.operations import Terms
+from app.engine.signals import remember_request
 from app.engine.validation import Sketch, sketch, unknown_pseudo_parameters
 from app.planning.change import same
 from app.service.caller import Caller
@@ -33,11 +34,6 @@ class Checked:
     sketch: Sketch
     drafts: Sequence[Draft]
     vanished: Sequence[str]
-
-    @property
-    def terms(self) -> Terms:
-        options = self.blueprint.definition.options
-        return Terms(options["timeout_mins"], rollback=not options["disable_rollback"])
 
 
 class Lifecycle:
@@ -94,7 +90,7 @@ class Lifecycle:
         try:
             with self.core.transaction(stack.id, new_root=stack, durable=True) as tx:
                 tx.store(*checked.drafts)
-                operations.create(tx, stack, checked.blueprint, checked.terms)
+                operations.create(tx, stack, checked.blueprint, Terms.of(checked.blueprint))
         except Duplicate:
             raise Conflict(f"The Stack ({name}) already exists.", "StackExists") from None
         return stack
@@ -113,7 +109,8 @@ class Lifecycle:
 
     def _begin_update(self, tx: Transaction, stack: StackRow, checked: Checked) -> None:
         tx.store(*checked.drafts)
-        operations.update(tx, stack, checked.blueprint, checked.terms)
+        operations.update(tx, stack, checked.blueprint, Terms.of(checked.blueprint))
+        remember_request(tx, stack.id, checked.sketch)
         operations.flag_for_repair(tx, stack)  # a nested stack no longer matches what its parent asked for
         if checked.vanished:
             text = f"Using stored global environment entries that no longer exist: {', '.join(checked.vanished)}"

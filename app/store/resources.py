@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, delete, insert, select, update
 
-from app.store.database import Session
+from app.store.database import NOW, Session
 from app.store.rows import ResourceRow, chunks, columns
 from app.store.tables import resources, stacks
 
@@ -31,6 +31,10 @@ _THESE = _c.id.in_(bindparam("rows", expanding=True))
 _IN_STACK = _c.stack_id == bindparam("stack")
 _GET = _SELECT.where(_THIS)
 _OF_STACK = _SELECT.where(_IN_STACK, ~_c.twin).order_by(_c.id)
+_OF_STACKS = _SELECT.where(_c.stack_id.in_(bindparam("stacks", expanding=True)), ~_c.twin).order_by(_c.id)
+_DUE_TO_FIRE = _SELECT.where(
+    _c.scheduled_at <= NOW, _c.current, _c.status != "IN_PROGRESS", _c.action.not_in(("SUSPEND", "DELETE"))
+).order_by(_c.scheduled_at)
 _NAMED = _SELECT.where(_IN_STACK, _c.name.in_(bindparam("names", expanding=True)), ~_c.twin)
 _TOMBSTONE = _c.twin & (_c.action == "DELETE") & (_c.status == "COMPLETE")
 _OUTLINE = select(*columns(resources, Outline._fields)).where(_IN_STACK, ~_TOMBSTONE).order_by(_c.id)
@@ -66,6 +70,14 @@ def outline(session: Session, stack_id: str) -> list[Outline]:
 
 def twins(session: Session, of: ResourceRow) -> list[ResourceRow]:
     return list(map(ResourceRow._make, session.run(_TWINS, {"stack": of.stack_id, "name": of.name, "token": of.token})))
+
+
+def of_stacks(session: Session, stack_ids: Sequence[str]) -> list[ResourceRow]:
+    return [ResourceRow._make(row) for some in chunks(stack_ids) for row in session.run(_OF_STACKS, {"stacks": some})]
+
+
+def due_to_fire(session: Session) -> list[ResourceRow]:
+    return list(map(ResourceRow._make, session.run(_DUE_TO_FIRE)))
 
 
 def by_physical_id(session: Session, project: str, physical_id: str) -> list[ResourceRow]:

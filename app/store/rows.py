@@ -32,6 +32,7 @@ class StackRow(NamedTuple):
     rolling_back: bool
     timeout_mins: int | None
     deadline: float | None
+    credited_until: float | None
     created_at: float
     updated_at: float | None
     deleted_at: float | None
@@ -61,6 +62,7 @@ class ResourceRow(NamedTuple):
     needs_repair: bool = False
     doubtful: bool = False
     rolled_in: bool = False
+    scheduled_at: float | None = None
 
 
 class StepRow(NamedTuple):
@@ -90,6 +92,7 @@ class StepRow(NamedTuple):
     stop_reason: str | None = None
     hook: str | None = None
     watching: int | None = None
+    held_since: float | None = None
 
 
 class EventRow(NamedTuple):

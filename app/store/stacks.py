@@ -17,6 +17,11 @@ _BY_NAME = SELECT.where(
 )
 _TREE = SELECT.where(stacks.c.root_id == bindparam("root")).order_by(stacks.c.depth, stacks.c.created_at)
 _LOCK = update(stacks).where(_THIS).values(ticks=stacks.c.ticks + 1).returning(stacks.c.ticks, NOW)
+_EXTEND = (
+    update(stacks)
+    .where(stacks.c.root_id == bindparam("root"), stacks.c.status == "IN_PROGRESS")
+    .values(deadline=stacks.c.deadline + bindparam("seconds"))
+)
 _INSERT = insert(stacks)
 _UPDATE = update(stacks).where(_THIS)
 
@@ -51,6 +56,10 @@ def add(session: Session, row: StackRow) -> None:
 def change(session: Session, row: StackRow, **values: Any) -> StackRow:
     session.run(_UPDATE, {"stack": row.id, **values})
     return row._replace(**values)
+
+
+def extend_deadlines(session: Session, root_id: str, seconds: float) -> None:
+    session.run(_EXTEND, {"root": root_id, "seconds": seconds})
 
 
 def pack_tags(tags: Iterable[str]) -> str:

@@ -8,7 +8,7 @@ published seems lost.
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Double, Update, bindparam, case, delete, insert, or_, select, update
+from sqlalchemy import ColumnElement, Double, Update, bindparam, case, delete, func, insert, or_, select, update
 
 from app.store.database import NOW, Session
 from app.store.rows import StepRow, chunks, columns
@@ -119,6 +119,8 @@ _RELEASE = (
     .returning(*_READINESS)
 )
 _ANY_ATTACHED = select(_c.id).where(_IN_STACK, _c.attached == True).limit(1)  # noqa: E712
+_ANY_WATCHING = select(_c.id).where(_c.watching == bindparam("row"), _c.goal == bindparam("with_goal")).limit(1)
+_EARLIEST_HOLD = select(func.min(_c.held_since)).where(_c.root_id == bindparam("root"), _c.held_since.is_not(None))
 _OF_STACK = select(*_ROW).where(_IN_STACK)
 _NAMED = _OF_STACK.where(_c.name == bindparam("resource"))
 _WAKE = _waking(_THESE)
@@ -187,6 +189,15 @@ def release(session: Session, stack_id: str, nodes: Sequence[int]) -> list[Due]:
 
 def any_attached(session: Session, stack_id: str) -> bool:
     return bool(session.run(_ANY_ATTACHED, {"stack": stack_id}))
+
+
+def any_watching(session: Session, row_id: int, goal: str) -> bool:
+    return bool(session.run(_ANY_WATCHING, {"row": row_id, "with_goal": goal}))
+
+
+def earliest_hold(session: Session, root_id: str) -> float | None:
+    since: float | None = session.run(_EARLIEST_HOLD, {"root": root_id})[0][0]
+    return since
 
 
 def of_stack(session: Session, stack_id: str) -> list[StepRow]:

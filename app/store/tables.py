@@ -74,6 +74,7 @@ stacks = Table(
     _required("rolling_back", Boolean),  # the running operation is, or is part of, a rollback
     Column("timeout_mins", Integer),
     Column("deadline", Double),
+    Column("credited_until", Double),  # on a root: holds up to this time have been added to the deadlines
     _required("ticks", BigInteger),  # on a root: how often it was locked, which numbers its events
     _required("created_at", Double),
     Column("updated_at", Double),
@@ -108,10 +109,12 @@ resources = Table(
     _required("needs_repair", Boolean),  # something inside it is unhealthy
     _required("doubtful", Boolean),  # its create was cut short or repeated, so a twin may exist
     _required("rolled_in", Boolean),  # created by a rolling update
+    Column("scheduled_at", Double),  # when beat should next fire it
     _required("created_at", Double),
     _required("updated_at", Double),
     Index("resources_name", "stack_id", "name"),
     _partial("resources_physical_id", "physical_id", where="physical_id IS NOT NULL"),
+    _partial("resources_schedule", "scheduled_at", where="scheduled_at IS NOT NULL"),
     sqlite_autoincrement=True,  # edges and steps hold row ids, so an id must never come back
 )
 
@@ -151,11 +154,27 @@ steps = Table(
     Column("stop_reason", Text),
     Column("hook", Text),
     Column("watching", BigInteger),
+    Column("held_since", Double),  # it is holding on purpose, which does not use up the timeout
     Index("steps_name", "stack_id", "name"),
     Index("steps_node", "stack_id", "attached", "node"),
     _partial("steps_ring", "ring_at", where="ring_at IS NOT NULL"),
+    _partial("steps_held", "root_id", where="held_since IS NOT NULL"),
     _partial("steps_watching", "watching", where="watching IS NOT NULL"),
     sqlite_autoincrement=True,
+)
+
+documents = Table(
+    "documents",
+    metadata,
+    Column("kind", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    _required("project", Text),
+    Column("key", Text),
+    _required("body", Sealed),
+    Column("resource_id", BigInteger),  # the row that wrote it, unless it came through the API
+    _required("created_at", Double),
+    Column("updated_at", Double),
+    Index("documents_key", "project", "kind", "key"),
 )
 
 events = Table(

@@ -17,6 +17,7 @@ from app.contract import (
     Property,
     Range,
     Resource,
+    is_known,
     select_path,
 )
 from app.planning.rolling import Policy, Target
@@ -112,6 +113,8 @@ class ResourceGroup(IndexedMembers, Group):
         return sample(_indexed(properties["resource_def"], properties["index_var"], "0"), "0", properties["count"])
 
     def remember(self, ctx: Context, properties: Mapping[str, Json]) -> None:
+        if not is_known([properties["removal_policies"], properties["removal_policies_mode"]]):
+            return
         listed = [str(item) for policy in properties["removal_policies"] for item in policy["resource_list"]]
         before = ctx.data.get("removed", [])
         members = ctx.child.resources() if listed else {}

@@ -17,6 +17,19 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
+        "documents",
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=True),
+        sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.Column("resource_id", sa.BigInteger(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("updated_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("kind", "id"),
+    )
+    op.create_index("documents_key", "documents", ["project", "kind", "key"], unique=False)
+    op.create_table(
         "events",
         sa.Column("root_id", sa.Text(), nullable=False),
         sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
@@ -63,6 +76,7 @@ def upgrade() -> None:
         sa.Column("needs_repair", sa.Boolean(), nullable=False),
         sa.Column("doubtful", sa.Boolean(), nullable=False),
         sa.Column("rolled_in", sa.Boolean(), nullable=False),
+        sa.Column("scheduled_at", sa.Double(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
@@ -76,6 +90,14 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("physical_id IS NOT NULL"),
         postgresql_where=sa.text("physical_id IS NOT NULL"),
+    )
+    op.create_index(
+        "resources_schedule",
+        "resources",
+        ["scheduled_at"],
+        unique=False,
+        sqlite_where=sa.text("scheduled_at IS NOT NULL"),
+        postgresql_where=sa.text("scheduled_at IS NOT NULL"),
     )
     op.create_table(
         "stacks",
@@ -101,6 +123,7 @@ def upgrade() -> None:
         sa.Column("rolling_back", sa.Boolean(), nullable=False),
         sa.Column("timeout_mins", sa.Integer(), nullable=True),
         sa.Column("deadline", sa.Double(), nullable=True),
+        sa.Column("credited_until", sa.Double(), nullable=True),
         sa.Column("ticks", sa.BigInteger(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=True),
@@ -157,8 +180,17 @@ def upgrade() -> None:
         sa.Column("stop_reason", sa.Text(), nullable=True),
         sa.Column("hook", sa.Text(), nullable=True),
         sa.Column("watching", sa.BigInteger(), nullable=True),
+        sa.Column("held_since", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "steps_held",
+        "steps",
+        ["root_id"],
+        unique=False,
+        sqlite_where=sa.text("held_since IS NOT NULL"),
+        postgresql_where=sa.text("held_since IS NOT NULL"),
     )
     op.create_index("steps_name", "steps", ["stack_id", "name"], unique=False)
     op.create_index("steps_node", "steps", ["stack_id", "attached", "node"], unique=False)
