@@ -2,11 +2,12 @@
 
 from typing import TYPE_CHECKING
 
+from app.contract.catalog import Catalog
 from app.engine.core import Core
 from app.engine.doorbell import Doorbell
 from app.engine.engine import Engine
 from app.engine.settings import EngineSettings
-from app.resources import builtin_catalog
+from app.resources import builtin_catalog, local
 from app.service.lifecycle import Lifecycle
 from app.store.database import Database
 from app.store.vault import Vault
@@ -20,9 +21,18 @@ def open_database(url: str) -> Database:
     return Database(url)
 
 
+def build_catalog(settings: Settings) -> Catalog:
+    if settings.local_resources:
+        return builtin_catalog(local.local_types(settings.state_dir))
+    why = "it runs code on the server's host, and the operator has not set STOKER_LOCAL_RESOURCES=true"
+    return builtin_catalog(withheld={local.PREFIX: why})
+
+
 def build_engine(settings: Settings, database: Database, doorbell: Doorbell) -> Engine:
     chosen = EngineSettings(settings.public_url, settings.region, settings.lease_seconds)
-    return Engine(Core(database, Vault.unlock(database, settings.secret_key), builtin_catalog(), doorbell, chosen))
+    return Engine(
+        Core(database, Vault.unlock(database, settings.secret_key), build_catalog(settings), doorbell, chosen)
+    )
 
 
 def build_api(settings: Settings, engine: Engine) -> "Flask":

@@ -1,6 +1,6 @@
 """The built-in resource types."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from app.contract import ResourceType
 from app.contract.catalog import Catalog
@@ -35,7 +35,7 @@ _SERVICES = (
 )
 
 
-def builtin_catalog(extra: Iterable[ResourceType] = ()) -> Catalog:
-    """An `extra` type takes the place of a built-in one of the same name."""
+def builtin_catalog(extra: Iterable[ResourceType] = (), withheld: Mapping[str, str] | None = None) -> Catalog:
+    """An `extra` type takes the place of a built-in one of the same name. `withheld` says why others are absent."""
     unavailable = {f"OS::{name}::": f"Stoker has no driver for the {name} service" for name in _SERVICES.split()}
-    return Catalog([*(kind() for kind in _BUILT_IN), *extra], unavailable)
+    return Catalog([*(kind() for kind in _BUILT_IN), *extra], {**unavailable, **(withheld or {})})

@@ -1,0 +1,130 @@
+"""Stoker::Local::File"""
+
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from app.contract import (
+    AllowedPattern,
+    Attribute,
+    Change,
+    Context,
+    Json,
+    Kind,
+    OnChange,
+    Problem,
+    Property,
+    Resource,
+    ResourceFailed,
+    ResourceType,
+)
+from app.resources.local.disk import failing_as, locked, path_problems, read_note, write_note
+
+
+class File(ResourceType):
+    """A text file on the worker's host. One that someone else made, or has edited, is never overwritten or deleted."""
+
+    name = "Stoker::Local::File"
+    admin_only = True
+    properties = {
+        "path": Property(Kind.STRING, "An absolute path. Missing folders are made, and stay.", required=True),
+        "content": Property(Kind.STRING, "Its text.", default="", on_change=OnChange.UPDATE),
+        "mode": Property(
+            Kind.STRING,
+            "Its permissions, in octal.",
+            default="0644",
+            # YAML reads a bare 0644 as 420, which the leading zero tells apart.
+            constraints=[AllowedPattern("0[0-7]{3}", "A mode is four octal digits in quotes, such as '0644'.")],
+            on_change=OnChange.UPDATE,
+        ),
+    }
+    attributes = {"path": Attribute("Its path, with ~ expanded.", Kind.STRING)}
+
+    def __init__(self, notes: Path) -> None:
+        self._notes = notes
+
+    def validate(self, properties: Mapping[str, Json]) -> Iterator[Problem]:
+        return path_problems(properties, "path")
+
+    def survives_failure(self, resource: Resource) -> bool:
+        return True  # a replacement would find this one in its way
+
+    def find_created(self, ctx: Context) -> Sequence[str]:
+        return [str(_path(ctx))] if self._is_ours(ctx) else []
+
+    def handle_create(self, ctx: Context) -> None:
+        path, draft = _path(ctx), _draft(ctx)
+        with failing_as("It could not be written"), locked(self._notes / ctx.token):
+            before = _fingerprint(path)
+            if before and not self._is_ours(ctx):
+                raise ResourceFailed(f"{path} exists and is not as this resource wrote it. Move it away and try again.")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                _write(draft, ctx.properties["content"], int(ctx.properties["mode"], 8))
+                # Noted first, so that after a crash the file is known whether or not the draft took its place.
+                write_note(self._note(ctx), [before, _fingerprint(draft)])
+                if before:
+                    draft.replace(path)
+                else:
+                    path.hardlink_to(draft)  # unlike a rename, this fails if a file has appeared
+            finally:
+                draft.unlink(missing_ok=True)
+        ctx.physical_id = ctx.attributes["path"] = str(path)
+
+    def handle_update(self, ctx: Context, change: Change) -> None:
+        self.handle_create(ctx)
+
+    def handle_check(self, ctx: Context) -> None:
+        path = _path(ctx)
+        if not self._is_ours(ctx):
+            raise ResourceFailed(f"{path} has been {'changed' if _fingerprint(path) else 'removed'}.")
+        if (mode := f"{stat.S_IMODE(path.stat().st_mode):04o}") != ctx.properties["mode"]:
+            raise ResourceFailed(f"{path} has the mode {mode}.")
+
+    def handle_delete(self, ctx: Context) -> None:
+        with failing_as("It could not be deleted"):
+            if self._is_ours(ctx):
+                _path(ctx).unlink(missing_ok=True)
+            elif ctx.physical_id and _fingerprint(_path(ctx)):
+                ctx.note(f"{_path(ctx)} was changed by someone else, so it is left as it is")
+            if _fingerprint(_draft(ctx)):
+                _draft(ctx).unlink(missing_ok=True)
+        shutil.rmtree(self._notes / ctx.token, ignore_errors=True)
+
+    def _is_ours(self, ctx: Context) -> bool:
+        found = _fingerprint(_path(ctx))
+        return found is not None and found in (read_note(self._note(ctx)) or ())
+
+    def _note(self, ctx: Context) -> Path:
+        return self._notes / ctx.token / "written"
+
+
+def _path(ctx: Context) -> Path:
+    return Path(ctx.properties["path"]).expanduser()
+
+
+def _draft(ctx: Context) -> Path:
+    return _path(ctx).parent / f".stoker-{ctx.token}"
+
+
+def _fingerprint(path: Path) -> list[int] | None:
+    """The inode alone would not do: a new file often gets the number of the one that was just removed."""
+    try:
+        found = path.lstat()
+    except OSError:
+        return None
+    return [found.st_ino, found.st_size, found.st_mtime_ns]
+
+
+def _write(draft: Path, content: str, mode: int) -> None:
+    draft.unlink(missing_ok=True)
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+        stream.write(content.encode())
+        stream.flush()
+        os.fchmod(stream.fileno(), mode)
+        # The kernel's own stamps are coarse, so an edit soon after could have the same one.
+        os.utime(stream.fileno(), ns=(time.time_ns(),) * 2)
+        os.fsync(stream.fileno())
