@@ -48,7 +48,8 @@ def begin(tx: Transaction, reader: Reader, step: StepRow, intent: Act, row: Reso
         resources.change(tx.session, intent.displaces, current=False)
     if intent.before.child_stack_id is not None:
         _take_over(tx, step, intent.before)
-    tx.resource_event(reader.identity(step.stack_id), intent.during)
+    known_as = intent.during.physical_id or reader.resource(intent.during).physical_name  # clients find a child by it
+    tx.resource_event(reader.identity(step.stack_id), intent.during._replace(physical_id=known_as))
     return resources.save(tx.session, intent.before, row)
 
 
