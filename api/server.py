@@ -1,6 +1,7 @@
 """The Flask application."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from apiflask import APIFlask
 from apiflask.schema_adapters.marshmallow import parser
@@ -16,6 +17,8 @@ from api.failures import answer_failures
 from api.views import discovery, events, previews, reference, resources, signals, stacks
 from app.service.errors import BadRequest
 from app.service.lifecycle import Lifecycle
+
+_NO_FOLDER: Any = None  # Flask takes None, though APIFlask's annotation does not say so
 
 parser.location_loader("json")(lambda request, _schema: read_object(request))
 
@@ -47,7 +50,7 @@ class _Json(DefaultJSONProvider):
 def create_app(lifecycle: Lifecycle, config: ApiConfig, authenticator: Authenticator | None = None) -> APIFlask:
     """`authenticator` replaces the one that `config.auth` names."""
     app = APIFlask(
-        __name__, title="Stoker", version=reference.VERSION, docs_path=None, json_errors=False, static_folder=""
+        __name__, title="Stoker", version=reference.VERSION, docs_path=None, json_errors=False, static_folder=_NO_FOLDER
     )
     app.json = _Json(app)
     app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, VALIDATION_ERROR_STATUS_CODE=400)

@@ -1,19 +1,26 @@
 """The answers to validation and preview requests."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from api.presentation.common import NO_DESCRIPTION, Urls, link, segment, timestamp
 from api.presentation.stacks import described, output
-from app.engine.deciding import declared_secrets
-from app.engine.validation import Sketch, SketchedResource
+from app.contract import Verdict
+from app.engine.preview import Foreseen
+from app.engine.validation import Sketch
 from app.planning.secrets import mask
-from app.service.previews import NewStack
-from app.template.values import UNKNOWN, Json, is_known
+from app.service.previews import NewStack, Plan
+from app.template.values import Json, is_known
 
 # Heat's id for a stack that is only previewed.
 _NO_ID = "None"
+_SECTIONS = {
+    Verdict.KEEP: "unchanged",
+    Verdict.UPDATE: "updated",
+    Verdict.REPLACE: "replaced",
+    Verdict.CREATE: "added",
+    None: "deleted",
+}
 
 
 def validation(sketch: Sketch, *, nested: bool) -> dict[str, Json]:
@@ -50,7 +57,7 @@ def _value(given: Json) -> dict[str, Json]:
 
 
 @dataclass(frozen=True)
-class Place:
+class _Place:
     """The stack that a previewed resource is in."""
 
     project: str
@@ -58,12 +65,13 @@ class Place:
     id: str = _NO_ID
     parent_resource: str | None = None
 
-    def below(self, resource: str) -> "Place":
-        return Place(self.project, f"{self.name}-{resource}", parent_resource=resource)
+    def below(self, resource: str) -> "_Place":
+        """Heat's name for a nested stack that does not exist yet."""
+        return _Place(self.project, f"{self.name}-{resource}", parent_resource=resource)
 
 
 def new_stack(urls: Urls, preview: NewStack) -> dict[str, Json]:
-    identity, blueprint = preview.identity, preview.sketch.blueprint
+    identity, blueprint = preview.identity, preview.plan.sketch.blueprint
     options = blueprint.definition.options
     return described(blueprint.template.description if blueprint.template else None) | {
         "id": _NO_ID,
@@ -78,58 +86,68 @@ def new_stack(urls: Urls, preview: NewStack) -> dict[str, Json]:
         "parameters": {name: text.replace(identity.id, _NO_ID) for name, text in preview.parameters.items()},
         **{key: options[key] for key in ("disable_rollback", "timeout_mins", "tags")},
         "outputs": [output(found) for found in preview.outputs],
-        "resources": _resources(preview.sketch, Place(identity.project, identity.name)),
+        "resources": _to_build(preview.plan.resources, preview.plan.sketch, _Place(identity.project, identity.name)),
     }
 
 
-def _resources(sketch: Sketch, place: Place, copies: int = 1) -> list[Json]:
+def _to_build(resources: Sequence[Foreseen], sketch: Sketch | None, place: _Place) -> list[Json]:
     """A nested stack appears as the list of its resources, in place of the resource that owns it."""
-    dependents: dict[str, list[str]] = defaultdict(list)
-    for name, one in sketch.resources.items():
-        for required in one.spec.requires:
-            dependents[required].append(name)
-    listed: list[Json] = []
-    for name, one in _copied(sketch, copies):
-        if one.nested:
-            listed.append(_resources(one.nested, place.below(name), one.copies))
+    return [
+        _to_build(one.nested, inner, place.below(one.name)) if one.is_stack else _resource(one, declared, place)
+        for one, declared, inner in _with_declarations(resources, sketch)
+    ]
+
+
+def changes(plan: Plan, *, nested: bool) -> dict[str, list[Json]]:
+    sections: dict[str, list[Json]] = {name: [] for name in _SECTIONS.values()}
+
+    def add(resources: Sequence[Foreseen], sketch: Sketch | None) -> None:
+        for one, declared, inner in _with_declarations(resources, sketch):
+            place = _Place(one.stack.project, one.stack.name, one.stack.id, one.stack.parent_resource)
+            sections[_SECTIONS[one.verdict]].append(_resource(one, declared, place))
+            if nested:
+                add(one.nested, inner)
+
+    add(plan.resources, plan.sketch)
+    return sections
+
+
+def _with_declarations(
+    resources: Sequence[Foreseen], sketch: Sketch | None
+) -> Iterator[tuple[Foreseen, dict[str, Json], Sketch | None]]:
+    """Each resource, what its template and its type declare about it, and the sketch of its nested stack."""
+    for one in resources:
+        if not (sketch and sketch.resources) or one.verdict is None:
+            yield one, {"description": "", "metadata": {}, "attributes": {}}, None
             continue
-        secrets = sketch.blueprint.secrets | declared_secrets(one.kind.properties, one.properties)
-        properties = _without_unknowns(one.properties) or {}
-        listed.append(
-            resource(place, name, one.spec.type)
-            | {
-                "description": one.spec.description or "",
-                "required_by": dependents.get(name, []),
-                "attributes": dict.fromkeys(key for key in one.kind.attributes if key != "show"),
-                "metadata": mask(_without_unknowns(one.spec.metadata), secrets) or {},
-                "properties": {key: mask(value, secrets) for key, value in properties.items()},
-            }
-        )
-    return listed
+        # A group's sketch has one member, which stands for all.
+        sketched = sketch.resources.get(one.name) or next(iter(sketch.resources.values()))
+        declared = {
+            "description": sketched.spec.description or "",
+            "metadata": mask(_without_unknowns(sketched.spec.metadata), sketch.blueprint.secrets) or {},
+            "attributes": dict.fromkeys(name for name in sketched.kind.attributes if name != "show"),
+        }
+        yield one, declared, sketched.nested
 
 
-def _copied(sketch: Sketch, copies: int) -> Iterator[tuple[str, SketchedResource]]:
-    """A group is validated by one member, which stands here for each of them."""
-    if copies == 1:
-        return iter(sketch.resources.items())
-    return ((str(index), one) for index, one in enumerate([*sketch.resources.values()] * copies))
-
-
-def resource(place: Place, name: str, type_name: str) -> dict[str, Json]:
-    """What every previewed resource has."""
+def _resource(one: Foreseen, declared: dict[str, Json], place: _Place) -> dict[str, Json]:
+    row = one.row
     stack = {"tenant": place.project, "stack_name": place.name, "stack_id": place.id, "path": ""}
     body: dict[str, Json] = {
-        "resource_name": name,
-        "resource_type": type_name,
-        "physical_resource_id": "",
-        "resource_action": "INIT",
-        "resource_status": "COMPLETE",
-        "resource_status_reason": "",
-        "creation_time": None,
-        "updated_time": None,
+        "resource_name": one.name,
+        "resource_type": one.type,
+        **declared,
+        "physical_resource_id": (row.physical_id if row else None) or "",
+        "resource_action": row.action if row else "INIT",
+        "resource_status": row.status if row else "COMPLETE",
+        "resource_status_reason": one.error or (row.reason if row else ""),
+        "creation_time": timestamp(row.created_at) if row else None,
+        "updated_time": timestamp(row.updated_at) if row else None,
+        "required_by": one.required_by,
+        "properties": _without_unknowns(one.properties),
         "stack_name": place.name,
         "stack_identity": stack,
-        "resource_identity": stack | {"path": f"/resources/{segment(name)}"},
+        "resource_identity": stack | {"path": f"/resources/{segment(one.name)}"},
     }
     return body if place.parent_resource is None else body | {"parent_resource": place.parent_resource}
 
@@ -140,4 +158,4 @@ def _without_unknowns(value: Json) -> Json:
         return {key: _without_unknowns(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_without_unknowns(item) for item in value]
-    return value if value is not UNKNOWN and isinstance(value, str | int | float) else None
+    return value if isinstance(value, str | int | float) else None

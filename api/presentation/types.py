@@ -9,6 +9,7 @@ from app.template.values import Json
 
 SUPPORTED = "SUPPORTED"
 _SHOW = Attribute("Everything that is known about the resource.", Kind.MAP)
+_NOT_IN_CFN = ("Label", "NoEcho", "CustomConstraint", "Step", "Offset")
 _PARAMETER_TYPES = {
     Kind.STRING: "string",
     Kind.INTEGER: "number",
@@ -87,7 +88,7 @@ def cfn_template(kind: ResourceType) -> dict[str, Json]:
         key: {"Description": declared.description, "Value": {"Fn::GetAtt": [name, key]}}
         for key, declared in _attributes(kind).items()
     }
-    values = {key: _cfn_reference(key, declared) for key, declared in properties.items()}
+    values = {key: {"Ref": key} for key in properties}
     return {
         "HeatTemplateFormatVersion": "2012-12-12",
         "Description": f"Initial template of {name}",
@@ -97,20 +98,11 @@ def cfn_template(kind: ResourceType) -> dict[str, Json]:
     }
 
 
-def _cfn_reference(key: str, declared: Property) -> Json:
-    """In this format a reference to a list parameter is its text."""
-    is_list = _parameter_type(declared) == "comma_delimited_list"
-    return {"Fn::Split": [",", {"Ref": key}]} if is_list else {"Ref": key}
-
-
 def _cfn_parameter(key: str, declared: Property) -> dict[str, Json]:
     parameter = Parameter(key, description=declared.description, constraints=tuple(declared.constraints))
     described = parameter.describe(declared.default)
     kept = {name: value for name, value in described.items() if name not in _NOT_IN_CFN}
     return kept | _without_nulls(Type=TYPE_NAMES[_parameter_type(declared)], NoEcho="true" if declared.secret else None)
-
-
-_NOT_IN_CFN = ("Label", "NoEcho", "CustomConstraint", "Step", "Offset")
 
 
 def _parameter_type(declared: Property) -> str:

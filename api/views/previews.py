@@ -1,9 +1,10 @@
 """Requests that are checked and not carried out."""
 
+from flask import request
 from flask.typing import ResponseReturnValue
 
 from api import schemas
-from api.context import caller, lifecycle, project_routes, urls
+from api.context import STACK, addressed_stack, caller, lifecycle, project_routes, urls
 from api.presentation import previews as present
 from api.schemas import Loaded, stack_request
 from app.service import previews
@@ -28,3 +29,12 @@ def validate_template(query: Loaded, body: Loaded) -> ResponseReturnValue:
 def preview_stack(body: Loaded) -> ResponseReturnValue:
     preview = previews.preview_create(lifecycle(), caller(), body["stack_name"], stack_request(body))
     return {"stack": present.new_stack(urls(), preview)}
+
+
+@routes.route(f"{STACK}/preview", methods=["PUT", "PATCH"])
+@routes.input(schemas.NestedQuery, "query", arg_name="query")
+@routes.input(schemas.StackBody, arg_name="body")
+def preview_update(query: Loaded, body: Loaded) -> ResponseReturnValue:
+    patch = request.method == "PATCH"
+    plan = previews.preview_update(lifecycle(), caller(), addressed_stack(), stack_request(body), patch=patch)
+    return {"resource_changes": present.changes(plan, nested=query["show_nested"])}

@@ -3,17 +3,26 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from app.engine import preview
 from app.engine.identity import Identity
+from app.engine.preview import Foreseen
 from app.engine.reading import Reader
 from app.engine.scope import Output, outputs_of
 from app.engine.validation import Sketch
 from app.service.caller import Caller
-from app.service.errors import Conflict
+from app.service.errors import Conflict, NotFound
 from app.service.lifecycle import Lifecycle
 from app.service.requests import StackRequest
 from app.service.stacks import shown_parameters
 from app.store import stacks
-from app.template.diagnostics import TemplateError
+from app.store.rows import StackRow
+from app.template.diagnostics import Diagnostic, TemplateError
+
+
+@dataclass(frozen=True)
+class Plan:
+    sketch: Sketch
+    resources: Sequence[Foreseen]
 
 
 @dataclass(frozen=True)
@@ -21,7 +30,7 @@ class NewStack:
     identity: Identity
     owner: str
     at: float
-    sketch: Sketch
+    plan: Plan
     parameters: Mapping[str, str]
     outputs: Sequence[Output]
 
@@ -29,9 +38,15 @@ class NewStack:
 def validate(lifecycle: Lifecycle, caller: Caller, request: StackRequest, ignored: Collection[str] = ()) -> Sketch:
     """Parameters may be missing. `ignored` holds the codes of diagnostics that the caller accepts."""
     sketch = lifecycle.validate(caller, request)
-    if errors := [error for error in sketch.errors if error.code not in ignored]:
+    if errors := [error for error in sketch.errors if error.code not in ignored and not _tolerated(error)]:
         raise TemplateError(*errors)
     return sketch
+
+
+def _tolerated(error: Diagnostic) -> bool:
+    """Clients validate to learn which parameters a tree takes, so Heat accepts one whose parts do not fit yet."""
+    in_nested_stack = len(error.path) > 2 and error.path[1].endswith(">")
+    return error.code == "missing-property" or (error.code == "unknown-property" and in_nested_stack)
 
 
 def preview_create(lifecycle: Lifecycle, caller: Caller, name: str, request: StackRequest) -> NewStack:
@@ -41,4 +56,15 @@ def preview_create(lifecycle: Lifecycle, caller: Caller, name: str, request: Sta
         raise Conflict(f"The Stack ({name}) already exists.", "StackExists")
     parameters = shown_parameters(lifecycle.core, identity, checked.blueprint)
     outputs = outputs_of(reader, identity, checked.blueprint)
-    return NewStack(identity, caller.user, reader.session.now(), checked.sketch, parameters, outputs)
+    plan = Plan(checked.sketch, preview.preview_update(lifecycle.core, identity, checked.blueprint))
+    return NewStack(identity, caller.user, reader.session.now(), plan, parameters, outputs)
+
+
+def preview_update(
+    lifecycle: Lifecycle, caller: Caller, stack: StackRow, request: StackRequest, *, patch: bool
+) -> Plan:
+    if stack.deleted_at is not None:
+        raise NotFound(f"The Stack ({stack.name}) could not be found.")
+    identity = Identity.of(stack)
+    checked = lifecycle.check(caller, identity, request, stack, patch=patch)
+    return Plan(checked.sketch, preview.preview_update(lifecycle.core, identity, checked.blueprint))

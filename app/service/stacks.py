@@ -15,7 +15,6 @@ from app.planning.secrets import MASK, mask
 from app.service.caller import Caller
 from app.service.errors import Forbidden, NotFound
 from app.service.lifecycle import Lifecycle
-from app.service.requests import Stored
 from app.store import listings, resources, stacks
 from app.store.listings import Page, StackQuery
 from app.store.rows import StackRow
@@ -136,22 +135,23 @@ def _member(values: Mapping[str, Json], blueprint: Blueprint) -> dict[str, Json]
 
 
 def files(lifecycle: Lifecycle, stack: StackRow) -> Mapping[str, str]:
-    return _request_of(lifecycle, stack).own_files
+    return lifecycle.stored(_root_of(lifecycle.core, stack)).own_files
 
 
 def environment(lifecycle: Lifecycle, stack: StackRow) -> dict[str, Json]:
     """The client's environment, without the operator's entries, and with this stack's own parameters."""
     blueprint = blueprint_of(lifecycle.core, stack)
-    own = _request_of(lifecycle, stack).own_environment
+    root = _root_of(lifecycle.core, stack)
+    own = lifecycle.stored(root).own_environment
+    hidden = {*blueprint.parameter_secrets, *blueprint_of(lifecycle.core, root).parameter_secrets}
 
     def masked(values: Mapping[str, Json]) -> dict[str, Json]:
-        return {name: MASK if name in blueprint.parameter_secrets else value for name, value in values.items()}
+        return {name: MASK if name in hidden else value for name, value in values.items()}
 
     defaults = masked(own["parameter_defaults"])
     return {**own, "parameters": masked(blueprint.definition.parameters), "parameter_defaults": defaults}
 
 
-def _request_of(lifecycle: Lifecycle, stack: StackRow) -> Stored:
+def _root_of(core: Core, stack: StackRow) -> StackRow:
     """Only a root's definition tells the client's files and entries from the operator's."""
-    root = stacks.get(lifecycle.core.database.reader, stack.root_id) if stack.parent_id else None
-    return lifecycle.stored(root or stack)
+    return (stacks.get(core.database.reader, stack.root_id) if stack.parent_id else None) or stack

@@ -46,9 +46,12 @@ class Stoker:
     def _is_serving(self):
         assert self.process.poll() is None, f"stoker up ended:\n{self.log.read_text()}"
         try:
-            return self._http.request("GET", f"{self.url}/healthcheck").status == 200
+            return self.health() == 200
         except urllib3.exceptions.HTTPError:
             return False
+
+    def health(self):
+        return self._http.request("GET", f"{self.url}/healthcheck").status
 
     def kill(self):
         self._end(signal.SIGKILL)
