@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stoker.cli import db, serve, stack
+from stoker.cli import db, demo, serve, stack, validate
 from stoker.cli.text import printable
 from stoker.errors import StokerError
 
@@ -16,7 +16,9 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+cli.add_typer(demo.commands)
 cli.add_typer(serve.commands)
+cli.add_typer(validate.commands)
 cli.add_typer(stack.commands, name="stack")
 cli.add_typer(db.commands, name="db")
 

@@ -17,6 +17,7 @@ def stack_fields(
     from_files = {name: read_content(path) for name, path in map(_split, parameter_files or [])}
     fields = {
         "template": bundle.template,
+        "template_name": template,
         "files": bundle.files,
         "environment_files": bundle.environment_files or None,
         "parameters": parse_parameters(parameters or []) | from_files,

@@ -24,24 +24,37 @@ def carry_out(
     output: Format,
     goals: tuple[str, ...] = (),
 ) -> None:
-    """Send a request and report on it. When waiting, fail unless the stack ends in `goals`, or ACTION_COMPLETE."""
+    """Send a request and report on it."""
+    if wait:
+        try:
+            follow(client, stack, action, send, output=output, goals=goals)
+        except KeyboardInterrupt:
+            typer.echo("Stopped waiting; the operation goes on.", err=True)
+            raise typer.Exit(130) from None
+        return
+    send()
+    if output is Format.JSON:
+        print_json(client.show(stack, outputs=False))
+    else:
+        typer.echo(one_line(f"{stack.name} ({stack.id}): {action.lower()} accepted"))
+
+
+def follow(
+    client: Client,
+    stack: StackRef,
+    action: str,
+    send: Callable[[], None] = lambda: None,
+    *,
+    output: Format,
+    goals: tuple[str, ...] = (),
+) -> None:
+    """Send a request and show its progress. Fail unless the stack ends in `goals`, or ACTION_COMPLETE."""
     # With JSON, progress goes to stderr, so that stdout holds one document.
     console = Console(stderr=output is Format.JSON)
     is_live = console.is_terminal and not console.is_dumb_terminal
-    watch = Watch(client, stack, action, with_tree=is_live) if wait else None
+    watch = Watch(client, stack, action, with_tree=is_live)
     send()
-    if watch is None:
-        if output is Format.JSON:
-            print_json(client.show(stack, outputs=False))
-        else:
-            typer.echo(one_line(f"{stack.name} ({stack.id}): {action.lower()} accepted"))
-        return
-
-    try:
-        ended = _draw_tree(watch, console) if is_live else _print_events(watch, console)
-    except KeyboardInterrupt:
-        typer.echo("Stopped waiting; the operation goes on.", err=True)
-        raise typer.Exit(130) from None
+    ended = _draw_tree(watch, console) if is_live else _print_events(watch, console)
     succeeded = ended["stack_status"] in (goals or (f"{action}_COMPLETE",))
     if succeeded and action in ("CREATE", "UPDATE"):
         ended = client.show(stack)

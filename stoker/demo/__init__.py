@@ -1,0 +1,1 @@
+"""`stoker demo`: a rolling update of real web servers, on a Stoker of its own."""
