@@ -17,12 +17,15 @@ class Catalog:
         """`unavailable` says why a known type cannot be used here. Its keys are names, or prefixes ending in ::."""
         self._unavailable = dict(unavailable or {})
         self._types = {kind.name: kind for kind in types if kind.name not in self._unavailable}
+        self._aliases = {alias: kind for kind in self._types.values() for alias in kind.aliases}
 
     def why_unavailable(self, name: str) -> str | None:
+        if name in self._types:  # a plug-in may supply one type of a service that is otherwise absent
+            return None
         return self._unavailable.get(name) or self._unavailable.get(name.rpartition("::")[0] + "::")
 
     def get(self, name: str) -> ResourceType | None:
-        return self._types.get(name)
+        return self._types.get(name) or self._aliases.get(name)
 
     def names(self, *, admin: bool) -> list[str]:
         usable = (name for name, kind in self._types.items() if admin or not kind.admin_only)
@@ -30,7 +33,7 @@ class Catalog:
 
     def implementing(self, name: str) -> ResourceType:
         """The type of a stored resource, which has to stay readable when its code is gone."""
-        return self._types.get(name) or _Absent(name, self.why_unavailable(name) or "its plug-in is not installed")
+        return self.get(name) or _Absent(name, self.why_unavailable(name) or "its plug-in is not installed")
 
 
 class _Absent(ResourceType):

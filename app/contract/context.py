@@ -28,6 +28,11 @@ class SignalAddress:
     token: str
     signal_url: str  # signed, for POST without credentials
     wait_condition_url: str  # signed, for PUT without credentials
+    metadata_url: str  # where a server polls with DescribeStackResource
+
+    @property
+    def signed_endpoint(self) -> str:
+        return f"{self.endpoint}?{self.signal_url.partition('?')[2]}"
 
 
 class Resource(Protocol):
@@ -109,6 +114,9 @@ class Context(Resource, Protocol):
 
     def watch(self, other: Resource) -> None:
         """Run this action's next check as soon as `other` is signalled."""
+
+    def share_secrets_of(self, other: Resource) -> None:
+        """Values were copied from `other`: whatever is masked for it is masked for this resource too."""
 
     def reconcile(self) -> None:
         """Have `handle_reconcile` run, once no operation is acting on this resource."""

@@ -13,6 +13,7 @@ from app.contract.context import Context, Resource
 from app.contract.errors import UnknownAttribute
 from app.contract.schema import Attribute, OnChange, Problem, Schema
 from app.planning.change import Verdict
+from app.planning.states import Action
 from app.template.expressions import select_path
 from app.template.values import Json
 
@@ -31,11 +32,13 @@ class Change:
     old: Mapping[str, Json]
     new: Mapping[str, Json]
     changed: frozenset[str]  # includes what an interrupted update may have half applied
-    undoing: bool = False  # a rollback to the very definition that this resource was built from
+    undoing: bool = False  # part of a rollback; for `judge`, one to the definition that this resource was built from
+    metadata_changed: bool = False
 
 
 class ResourceType:
     name: ClassVar[str]
+    aliases: ClassVar[Sequence[str]] = ()  # older names: they are not listed, and a change of name replaces nothing
     properties: ClassVar[Schema | None] = {}  # None accepts anything
     attributes: ClassVar[Mapping[str, Attribute]] = {}
     update_policy: ClassVar[Schema | None] = {}
@@ -55,7 +58,7 @@ class ResourceType:
         """What the nested stack would hold, so that it can be validated. Values may still be UNKNOWN."""
         return None
 
-    def preview(self, ctx: Context) -> Nested | None:
+    def preview(self, ctx: Context, change: Change | None) -> Nested | None:
         """The same for a preview, in which a group names all its members. Nothing done to `ctx` is stored."""
         return self.nested(ctx.properties, ctx.template_file)
 
@@ -126,6 +129,10 @@ class ResourceType:
         """Something in the nested stack changed outside an operation: bring the attributes up to date."""
 
     # Signals
+
+    def hears_signals(self, resource: Resource) -> bool:
+        """Whether it takes a signal in its present state."""
+        return resource.action not in (Action.SUSPEND, Action.DELETE)
 
     def signal_target(self, resource: Resource) -> str | None:
         """The reference of another resource that a signal to this one changes."""

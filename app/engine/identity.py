@@ -41,6 +41,7 @@ def signal_address(public_url: str, stack: Identity, resource: str, signature: s
         token=SIGNAL_TOKEN_PREFIX + signature,
         signal_url=f"{base}/signal/{signed}",
         wait_condition_url=f"{base}/waitcondition/{signed}",
+        metadata_url=f"{base}/",
     )
 
 

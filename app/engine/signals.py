@@ -26,7 +26,7 @@ def deliver(core: Core, row: ResourceRow, body: Json) -> None:
     if not core.catalog.implementing(row.implementation).takes_signals:
         raise InvalidSignal(f"signal is not supported for resource {row.name}, of type {row.type}.")
     with _locked_with_target(core, row) as (tx, ctx, target):
-        if ctx is not None and ctx.row.applied is not None and ctx.action not in (Action.SUSPEND, Action.DELETE):
+        if ctx is not None and ctx.row.applied is not None and ctx.kind.hears_signals(ctx):
             _record(tx, ctx, target, ctx.kind.handle_signal(ctx, body, target))
             return
         during = ctx.action if ctx else Action.DELETE
