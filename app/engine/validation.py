@@ -10,6 +10,7 @@ from app.engine.children import nested_definition
 from app.engine.deciding import checked_properties, conform_or_keep, declared_secrets
 from app.engine.settings import EngineSettings
 from app.planning.secrets import found_in, mask_text
+from app.store.rows import storable
 from app.template.diagnostics import Diagnostic, Position, TemplateError, suggest, suggest_or_list
 from app.template.environment import is_template_name
 from app.template.expressions import Expr, evaluate, uses
@@ -92,6 +93,8 @@ class _Validator:
     def _resource(self, stack: Sketch, spec: ResourceSpec, depth: int) -> SketchedResource | None:
         blueprint, report = stack.blueprint, stack.diagnostics.append
         path = ("resources", spec.name)
+        if spec.name + spec.type != storable(spec.name + spec.type):
+            report(Diagnostic("bad-resource", "A name or type holds NUL or invalid Unicode", spec.position(), path))
         given = _evaluated(spec.properties, blueprint, (*path, "properties"), report)
         _evaluated(spec.metadata, blueprint, (*path, "metadata"), report)
         policy = _evaluated(spec.update_policy, blueprint, (*path, "update_policy"), report)

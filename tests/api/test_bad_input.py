@@ -91,6 +91,13 @@ def test_bytes_that_are_not_text_match_nothing(api):
     assert api.get("/stacks?name=%ED%A0%80&marker=%ff") == {"stacks": []}
 
 
+@pytest.mark.parametrize("name", ["a\0b", "a\ud800b"])
+def test_a_resource_name_that_no_database_can_hold(api, name):
+    as_text = json.dumps(hot({name: resource("OS::Heat::None")}))
+    assert "NUL or invalid Unicode" in create(api, as_text)["message"]
+    assert "NUL or invalid Unicode" in create(api, hot({"a": resource("a.yaml")}), files={"a.yaml": as_text})["message"]
+
+
 def test_the_server_fetches_nothing(api, tmp_path):
     (file := tmp_path / "template.json").write_text(json.dumps(hot()))
     assert "template_url is not supported" in create(api, None, template_url=file.as_uri())["message"]
