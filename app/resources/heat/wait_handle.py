@@ -21,6 +21,11 @@ MOST_SIGNALS = 10_000
 _STATUSES = ("SUCCESS", "FAILURE")
 _FIELDS = {"status": "status", "reason": "reason", "data": "data", "id": "id"}
 _FIELDS |= {"Status": "status", "Reason": "reason", "Data": "data", "UniqueId": "id"}
+_TRANSPORTS = AllowedValues(
+    ("TOKEN_SIGNAL", "CFN_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL"),
+    "Use TOKEN_SIGNAL, CFN_SIGNAL, HEAT_SIGNAL or NO_SIGNAL. TEMP_URL_SIGNAL needs Swift and ZAQAR_SIGNAL needs Zaqar, "
+    "and Stoker has no driver for those services.",
+)
 
 
 def signals_of(handle: Resource) -> dict[str, Json]:
@@ -77,7 +82,7 @@ class WaitConditionHandle(Handle):
             "`TOKEN_SIGNAL` fills `token`, `endpoint` and `curl_cli`. `CFN_SIGNAL` and `HEAT_SIGNAL` put a signed URL "
             "in `signal`.",
             default="TOKEN_SIGNAL",
-            constraints=[AllowedValues(("TOKEN_SIGNAL", "CFN_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL"))],
+            constraints=[_TRANSPORTS],
         )
     }
     attributes = {

@@ -1,0 +1,19 @@
+"""AWS::CloudFormation::WaitCondition"""
+
+from app.contract import Attribute, Kind, OnChange, Property, Range
+from app.resources.heat.wait_condition import WaitCondition
+
+
+class AwsWaitCondition(WaitCondition):
+    """Stays in progress until its handle has had enough signals of success. One signal of failure fails it."""
+
+    name = "AWS::CloudFormation::WaitCondition"
+    properties = {
+        "Handle": Property(Kind.STRING, "A reference to a wait condition handle.", required=True),
+        "Timeout": Property(Kind.INTEGER, "The seconds to wait.", required=True, constraints=[Range(1, 43200)]),
+        "Count": Property(
+            Kind.INTEGER, "How many signals to wait for.", default=1, constraints=[Range(1)], on_change=OnChange.UPDATE
+        ),
+    }
+    attributes = {"Data": Attribute("JSON text that maps each signal's `UniqueId` to its `Data`.", Kind.STRING)}
+    keys = ("Handle", "Timeout", "Count")

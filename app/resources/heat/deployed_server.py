@@ -1,0 +1,63 @@
+"""OS::Heat::DeployedServer"""
+
+from collections.abc import Sequence
+
+from app.contract import (
+    AllowedValues,
+    Attribute,
+    Context,
+    Json,
+    Kind,
+    Length,
+    OnChange,
+    Property,
+    Resource,
+    select_path,
+)
+from app.resources.software.server import PollingServer
+
+_TRANSPORTS = AllowedValues(
+    ("POLL_SERVER_CFN", "POLL_SERVER_HEAT"),
+    "Use POLL_SERVER_CFN or POLL_SERVER_HEAT. POLL_TEMP_URL needs Swift and ZAQAR_MESSAGE needs Zaqar, and Stoker has "
+    "no driver for those services.",
+)
+
+
+class DeployedServer(PollingServer):
+    """A machine that exists already. Configure its os-collect-config from the attribute, and it gets deployments."""
+
+    name = "OS::Heat::DeployedServer"
+    acts_outside = False
+    properties = {
+        "name": Property(Kind.STRING, "Its name.", on_change=OnChange.UPDATE),
+        "metadata": Property(Kind.MAP, "Kept with the resource, and not sent to it.", on_change=OnChange.UPDATE),
+        "software_config_transport": Property(
+            Kind.STRING,
+            "Either value has the agent poll with its `cfn` collector.",
+            default="POLL_SERVER_CFN",
+            constraints=[_TRANSPORTS],
+            on_change=OnChange.UPDATE,
+        ),
+        "deployment_swift_data": Property(
+            Kind.MAP,
+            "Has no effect: it belongs to the transport `POLL_TEMP_URL`.",
+            default={},
+            keys={key: Property(Kind.STRING, "Its name.", constraints=[Length(1)]) for key in ("container", "object")},
+            on_change=OnChange.UPDATE,
+        ),
+    }
+    attributes = {
+        "name": Attribute("Its name, given or generated.", Kind.STRING),
+        "os_collect_config": Attribute("The agent's settings. Their keys read this server's metadata only.", Kind.MAP),
+    }
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        if name == "os_collect_config":
+            return select_path(self.collector_config(resource), path)
+        if name == "name":
+            return resource.properties.get("name") or resource.physical_name
+        return super().attribute(resource, name, path)
+
+    def handle_create(self, ctx: Context) -> None:
+        ctx.physical_id = ctx.token
+        self.secret_key(ctx)  # reading it in a step has the engine mask it from here on

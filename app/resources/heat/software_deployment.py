@@ -1,0 +1,229 @@
+"""OS::Heat::SoftwareDeployment"""
+
+from collections.abc import Mapping, Sequence
+
+from app.contract import (
+    AllowedValues,
+    Attribute,
+    Change,
+    Context,
+    Document,
+    InvalidSignal,
+    Json,
+    Kind,
+    NotYet,
+    OnChange,
+    Property,
+    Resource,
+    ResourceFailed,
+    ResourceType,
+    Status,
+    UnknownAttribute,
+    Verdict,
+    select_path,
+)
+from app.planning.change import same
+from app.resources.software import deriving
+from app.resources.software.records import CONFIG, DEPLOYMENT, UNGROUPED, config_body, shown
+
+_SAFETY_POLL_SECONDS = 600.0  # a signal, or a change through the API, wakes the check
+_TRANSPORTS = AllowedValues(
+    ("CFN_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL"),
+    "Use CFN_SIGNAL, HEAT_SIGNAL or NO_SIGNAL. TEMP_URL_SIGNAL needs Swift and ZAQAR_SIGNAL needs Zaqar, and Stoker "
+    "has no driver for those services.",
+)
+DEPLOYMENT_PROPERTIES = {
+    "config": Property(Kind.STRING, "The id of the software config to apply.", on_change=OnChange.UPDATE),
+    "input_values": Property(Kind.MAP, "Values for the config's inputs.", on_change=OnChange.UPDATE),
+    "actions": Property(
+        Kind.LIST,
+        "The actions that apply the config.",
+        default=["CREATE", "UPDATE"],
+        constraints=[AllowedValues(("CREATE", "UPDATE", "DELETE", "SUSPEND", "RESUME"))],
+        on_change=OnChange.UPDATE,
+    ),
+    "name": Property(
+        Kind.STRING,
+        "A server applies its configs in the order of these names. By default the config's own.",
+        on_change=OnChange.UPDATE,
+    ),
+    "signal_transport": Property(
+        Kind.STRING,
+        "With `NO_SIGNAL` nothing is awaited. Otherwise the server POSTs its result to the input `deploy_signal_id`.",
+        default="CFN_SIGNAL",
+        constraints=[_TRANSPORTS],
+    ),
+}
+
+
+class SoftwareDeployment(ResourceType):
+    """Offers a config to a server, and waits until the server reports. The config's outputs are attributes too."""
+
+    name = "OS::Heat::SoftwareDeployment"
+    acts_outside = False
+    properties = {"server": Property(Kind.STRING, "The id of the server.", required=True), **DEPLOYMENT_PROPERTIES}
+    attributes = {
+        "deploy_stdout": Attribute("What the config wrote to standard output.", Kind.STRING),
+        "deploy_stderr": Attribute("What it wrote to standard error.", Kind.STRING),
+        "deploy_status_code": Attribute("Its exit status. Any but 0 fails the deployment.", Kind.STRING),
+    }
+
+    def derived_content(self, ctx: Context, content: Json, values: Mapping[str, Json]) -> Json:
+        return content or ""
+
+    def has_attribute(self, name: str) -> bool:
+        return True  # only its config knows
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        if name == "show":
+            record = _record(resource)
+            return select_path(record and shown(record), path)
+        if name not in resource.attributes and name not in self.attributes and resource.physical_id is not None:
+            raise UnknownAttribute
+        return select_path(resource.attributes.get(name), path)
+
+    def judge(self, resource: Resource, change: Change) -> Verdict:
+        verdict = super().judge(resource, change)
+        replace = verdict is Verdict.UPDATE and _changes_a_fixed_input(resource, change.new)
+        return Verdict.REPLACE if replace else verdict
+
+    def handle_create(self, ctx: Context) -> bool:
+        """True if the server is now expected to report."""
+        if (source := _source(ctx, ctx.properties)) is None:
+            raise ResourceFailed(f"Software config with id {ctx.properties['config']} not found", kind="NotFound")
+        ctx.data["server_is_a_resource"] = ctx.find(ctx.properties["server"]) is not None
+        return self._deploy(ctx, source)
+
+    def handle_update(self, ctx: Context, change: Change) -> bool:
+        return bool(change.changed) and self.handle_create(ctx)
+
+    def handle_suspend(self, ctx: Context) -> bool:
+        """A config or a server that another stack has deleted must not hold this one up."""
+        source = _source(ctx, ctx.properties)
+        server_is_gone = ctx.data.get("server_is_a_resource") and ctx.find(ctx.properties["server"]) is None
+        return source is not None and not server_is_gone and self._deploy(ctx, source)
+
+    handle_resume = handle_delete = handle_suspend
+
+    def check_create_complete(self, ctx: Context, waiting: bool) -> bool | NotYet:
+        if not waiting:
+            return True
+        record = _existing_record(ctx).body
+        ctx.attributes.update(record["output_values"] or {})
+        if record["status"] == Status.FAILED:
+            raise ResourceFailed(f"Deployment to server failed: {record['status_reason']}", kind="Error")
+        return record["status"] == Status.COMPLETE or NotYet(_SAFETY_POLL_SECONDS)
+
+    check_update_complete = check_suspend_complete = check_resume_complete = check_create_complete
+
+    def check_delete_complete(self, ctx: Context, waiting: bool) -> bool | NotYet:
+        done = _record(ctx) is None or self.check_create_complete(ctx, waiting)
+        if done is True and ctx.physical_id is not None:
+            ctx.documents.remove(DEPLOYMENT, ctx.physical_id)
+            _remove_derived_config(ctx)
+        return done
+
+    def handle_check(self, ctx: Context) -> None:
+        if ctx.physical_id is not None:
+            _existing_record(ctx)
+
+    def handle_cancel(self, ctx: Context, state: Json) -> None:
+        if (record := _record(ctx)) and record.body["status"] == Status.IN_PROGRESS:
+            _change(ctx, record, status=Status.FAILED, status_reason="Deployment cancelled.")
+
+    def hears_signals(self, resource: Resource) -> bool:
+        return resource.status is Status.IN_PROGRESS or super().hears_signals(resource)
+
+    def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
+        if not isinstance(body, dict | None):
+            raise InvalidSignal("A deployment's signal must be a JSON object.")
+        record = _record(ctx)
+        if record is None or record.body["status"] != Status.IN_PROGRESS:
+            return "Signal: ignored, since the deployment is not waiting for one"
+        outputs, signal = ctx.data.get("outputs", []), body or {}
+        values = (record.body["output_values"] or {}) | deriving.reported_values(outputs, signal)
+        faults = deriving.reported_faults(outputs, signal)
+        status, reason = (Status.FAILED, ", ".join(faults)) if faults else (Status.COMPLETE, "Outputs received")
+        _change(ctx, record, output_values=values, status=status, status_reason=reason)
+        return f"Signal: deployment {record.id} {'failed' if faults else 'succeeded'}"
+
+    def _deploy(self, ctx: Context, source: Mapping[str, Json]) -> bool:
+        given = ctx.properties
+        for output in source["outputs"]:
+            ctx.attributes.setdefault(output["name"], None)
+        if ctx.action not in deriving.runs_on(source, given["actions"]):
+            return False
+        values = given["input_values"] or {}
+        inputs = deriving.given_inputs(source, values) + _deploy_inputs(ctx)
+        content = self.derived_content(ctx, source["config"], {one["name"]: one["value"] for one in inputs})
+        name = given["name"] or source["name"] or ctx.physical_name
+        derived = {**source, "name": name, "group": source["group"] or UNGROUPED, "config": content, "inputs": inputs}
+
+        # An agent applies each config id once, so every run gets a new one.
+        _remove_derived_config(ctx)
+        ctx.data.update(derived_config=ctx.documents.new_id(), outputs=source["outputs"])
+        ctx.documents.put(CONFIG, ctx.data["derived_config"], derived)
+        waiting, earlier = given["signal_transport"] != "NO_SIGNAL", _record(ctx)
+        record = {
+            "server_id": given["server"],
+            "config_id": ctx.data["derived_config"],
+            "input_values": values,
+            "output_values": earlier and earlier.body["output_values"],
+            "action": ctx.action,
+            "status": Status.IN_PROGRESS if waiting else Status.COMPLETE,
+            "status_reason": "Deploy data available" if waiting else "Not waiting for outputs signal",
+        }
+        ctx.physical_id = ctx.physical_id or ctx.documents.new_id()
+        ctx.documents.put(DEPLOYMENT, ctx.physical_id, record, given["server"])
+        return bool(waiting)
+
+
+def _source(resource: Resource, properties: Mapping[str, Json]) -> Mapping[str, Json] | None:
+    if not properties["config"]:
+        return config_body(None, None, None)
+    stored = resource.documents.get(CONFIG, properties["config"])
+    return None if stored is None else stored.body
+
+
+def _record(resource: Resource) -> Document | None:
+    return resource.documents.get(DEPLOYMENT, resource.physical_id) if resource.physical_id else None
+
+
+def _existing_record(resource: Resource) -> Document:
+    if (record := _record(resource)) is None:
+        raise ResourceFailed(f"Deployment with id {resource.physical_id} not found", kind="NotFound")
+    return record
+
+
+def _change(ctx: Context, record: Document, **fields: Json) -> None:
+    ctx.documents.put(DEPLOYMENT, record.id, record.body | fields, record.key)
+
+
+def _remove_derived_config(ctx: Context) -> None:
+    """Only the one that this resource made: through the API, its record can be pointed at any other."""
+    if derived := ctx.data.get("derived_config"):
+        ctx.documents.remove(CONFIG, derived)
+
+
+def _changes_a_fixed_input(resource: Resource, wanted: Mapping[str, Json]) -> bool:
+    source, derived = _source(resource, wanted), resource.documents.get(CONFIG, resource.data.get("derived_config", ""))
+    if source is None or derived is None:
+        return False
+    before = {one["name"]: one["value"] for one in derived.body["inputs"]}
+    fixed = (one for one in deriving.given_inputs(source, wanted["input_values"] or {}) if one.get("replace_on_change"))
+    return any(one["name"] in before and not same(one["value"], before[one["name"]]) for one in fixed)
+
+
+def _deploy_inputs(ctx: Context) -> list[dict[str, Json]]:
+    transport = ctx.properties["signal_transport"]
+    facts = [
+        ("deploy_server_id", "The server that this is for.", ctx.properties["server"]),
+        ("deploy_action", "The action that is running.", ctx.action),
+        ("deploy_stack_id", "The deployment's stack.", f"{ctx.stack.name}/{ctx.stack.id}"),
+        ("deploy_resource_name", "The deployment's name in its stack.", ctx.name),
+        ("deploy_signal_transport", "How the server reports.", transport),
+    ]
+    if transport != "NO_SIGNAL":
+        facts.append(("deploy_signal_id", "The URL to report to.", ctx.signal_address.signal_url))
+        facts.append(("deploy_signal_verb", "The HTTP method to report with.", "POST"))
+    return [{"name": name, "description": text, "type": "String", "value": value} for name, text, value in facts]

@@ -1,0 +1,1 @@
+"""What the software configuration types and their routes share."""
