@@ -67,16 +67,16 @@ _PARTS = "<any(resources, events, template, actions, environment, files):part>"
 @routes.route("/stacks/<reference>", methods=_ANY_METHOD)
 @routes.route("/stacks/<stack_arn:reference>", methods=_ANY_METHOD)
 @routes.route(f"/stacks/<reference>/{_PARTS}", methods=_ANY_METHOD)
-@routes.route(f"/stacks/<stack_arn:reference>/{_PARTS}", methods=_ANY_METHOD)
+@routes.route("/stacks/<stack_arn:reference>/<path:part>", methods=_ANY_METHOD)
 @routes.doc(responses=[302])
 def find_stack(reference: str, part: str | None = None) -> ResponseReturnValue:
     """Find a stack by its name, id or ARN.
 
-    The answer is a 302 to the stack's own address, whatever the method.
+    The answer is a 302 to the stack's own address, whatever the method. Any path may follow an ARN.
     """
     stack = stacks.find(core(), caller(), reference)
     query = quote(request.query_string, safe="%&=+,:/@")
-    location = urls().stack(stack.name, stack.id) + (f"/{part}" if part else "") + (f"?{query}" if query else "")
+    location = urls().stack(stack.name, stack.id) + (f"/{quote(part)}" if part else "") + (f"?{query}" if query else "")
     return (
         {"code": "302 Found", "title": "Found", "message": f"The stack is at {location}"},
         302,

@@ -6,7 +6,7 @@ from app.service.caller import Caller
 from tests.support.api import TOKEN, Api, link
 from tests.support.world import hot, resource
 
-PUBLIC = {"/", "/v1", "/v1/{project}", "/healthcheck"}
+PUBLIC = {"/", "/v1", "/v1/", "/v1/{project}", "/healthcheck"}
 SIGNED = {"/v1/signal/{arn}", "/v1/waitcondition/{arn}"}
 
 

@@ -82,6 +82,13 @@ def test_a_name_an_id_and_an_arn_redirect(api, part):
             )
 
 
+@pytest.mark.parametrize("part", ["/resources/vm", "/resources/a%3Fb/events", "/outputs/size"])
+def test_any_path_may_follow_an_arn(api, part):
+    path = api.start(SERVER)
+    response = api.send("GET", f"/stacks/arn:openstack:heat::demo:{path[1:]}{part}")
+    assert (response.status_code, response.location) == (302, f"http://localhost/v1/demo{path}{part}")
+
+
 @pytest.mark.parametrize("name", ["preview", "resources", "events"])
 def test_a_stack_may_be_named_like_a_route(api, name):
     path = api.create(hot(), name)
