@@ -42,6 +42,7 @@ class ResourceType:
     properties: ClassVar[Schema | None] = {}  # None accepts anything
     attributes: ClassVar[Mapping[str, Attribute]] = {}
     update_policy: ClassVar[Schema | None] = {}
+    validate_ignores: ClassVar[tuple[str, ...]] = ()  # properties that `validate` can do without
     admin_only: ClassVar[bool] = False
     # False promises that handlers change nothing outside their context, so no intent need be committed before them.
     acts_outside: ClassVar[bool] = True
@@ -51,7 +52,7 @@ class ResourceType:
     # Before anything runs
 
     def validate(self, properties: Mapping[str, Json]) -> Iterable[Problem]:
-        """Rules that span properties. Called once all of them are known and fit the schema."""
+        """Rules that span properties. Called once they fit the schema, and all but `validate_ignores` are known."""
         return ()
 
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> Nested | None:

@@ -165,7 +165,7 @@ class ChildControl(StoredChild):
 
     @cached_property
     def _outline(self) -> Sequence[Outline]:
-        return resources.outline(self.reader.session, self._id)
+        return resources.outline(self.reader.session, self.stack_id) if self.stack_id else ()
 
     @cached_property
     def _group(self) -> Blueprint:
@@ -175,7 +175,7 @@ class ChildControl(StoredChild):
         return nested_definition(self._owner.blueprint, self._owner.name, self._owner.type_name, content)
 
     def _with_secrets(self, definition: Definition, values: Json) -> Definition:
-        return replace(definition, secrets=sorted(found_in(values, self._owner.applied.secrets)))
+        return replace(definition, secrets=sorted(found_in(values, self._owner.secrets())))
 
     def _compile(self, definition: Definition, identity: Identity) -> tuple[Draft, Blueprint]:
         draft = self._core.library.draft(definition)

@@ -63,6 +63,10 @@ class StepContext(StoredResource):
             raise TypeError("only a resource that `find` returned can be watched")
         self.watching = other.row.id
 
+    def share_secrets_of(self, other: Resource) -> None:
+        if isinstance(other, StoredResource):
+            self.state.secrets = sorted(other.secrets().union(self.state.secrets))
+
     def reconcile(self) -> None:
         def effect(tx: Transaction) -> None:
             named = steps.named(tx.session, self.stack.id, self.name)

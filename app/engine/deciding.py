@@ -77,7 +77,10 @@ def conform_or_keep(schema: Schema | None, values: Json) -> tuple[dict[str, Json
 
 def checked_properties(kind: ResourceType, given: Json) -> tuple[dict[str, Json], list[Problem]]:
     properties, problems = conform_or_keep(kind.properties, given)
-    return properties, problems or (list(kind.validate(properties)) if is_known(properties) else [])
+    if problems or properties is UNKNOWN:
+        return properties, problems
+    known = is_known([value for key, value in properties.items() if key not in kind.validate_ignores])
+    return properties, list(kind.validate(properties)) if known else []
 
 
 def declared_secrets(schema: Schema | None, values: Json) -> set[str]:
@@ -124,12 +127,12 @@ def _judge(resource: StoredResource, wanted: Resolved, undoing: bool) -> Verdict
     if row.status == Status.FAILED and not (resource.state.interrupted or wanted.kind.survives_failure(resource)):
         return Verdict.REPLACE
 
-    change = Change(old.properties, new.properties, old.changes_to(new), undoing)
+    change = Change(old.properties, new.properties, old.changes_to(new), undoing, not same(old.metadata, new.metadata))
     schema = wanted.kind.properties or {}
     if any(key in schema and schema[key].on_change is OnChange.REFUSE for key in change.changed):
         return Verdict.REPLACE
     verdict = wanted.kind.judge(resource, change)
-    settled = row.status == Status.COMPLETE and same(old.metadata, new.metadata)
+    settled = row.status == Status.COMPLETE and not change.metadata_changed
     return verdict if settled else max(verdict, Verdict.UPDATE)
 
 

@@ -11,6 +11,7 @@ from app.engine.core import log
 from app.engine.doorbell import StepKind
 from app.engine.phases import Goal
 from app.planning.backoff import poll_delay
+from app.planning.change import same
 from app.store.database import StoreError
 from app.store.rows import StepRow
 from app.template.diagnostics import TemplateError
@@ -133,4 +134,5 @@ def _state(ctx: StepContext, step: StepRow) -> Json:
 
 def _change(ctx: StepContext, step: StepRow) -> Change:
     old = ctx.before_update
-    return Change(old.properties, ctx.properties, frozenset(old.unsettled), step.options.get("undoing", False))
+    undoing, metadata_changed = step.options.get("undoing", False), not same(old.metadata, ctx.metadata)
+    return Change(old.properties, ctx.properties, frozenset(old.unsettled), undoing, metadata_changed)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from app.contract import UNKNOWN, Nested, ResourceFailed, Status, Verdict, is_known
+from app.contract import UNKNOWN, Change, ResourceFailed, Status, Verdict, is_known
 from app.engine.blueprint import Blueprint
 from app.engine.children import nested_definition
 from app.engine.context import StepContext
@@ -116,7 +116,9 @@ class _Previewer:
         row = row or new_row(core.new_id(), self._now, parent.id, spec, blueprint)
         ctx = StepContext(self._reader, row, self._now, identity=parent)
         ctx.applied = wanted.applied
-        content: Nested | None = wanted.kind.preview(ctx)
+        old = ctx.before_update
+        change = Change(old.properties, ctx.properties, old.changes_to(wanted.applied)) if row.applied else None
+        content = wanted.kind.preview(ctx, change)
         if content is None or parent.depth >= core.settings.max_depth:
             return []
         place = (parent.project, parent.root_id, parent.id, spec.name, parent.depth + 1)

@@ -135,6 +135,7 @@ def next_resize(members: Sequence[Member], target: Target) -> Move:
     """Scaling: reach the size and change no member, whatever its revision."""
     staying = [m for m in members if m.name not in target.unwanted]
     if len(staying) < target.size:
-        return Apply((), target.size - len(staying))
+        # Members that an earlier attempt failed to build are tried again.
+        return Apply([m.name for m in staying if m.revision is None], target.size - len(staying))
     names = choose_leavers(members, target, lambda _: True)
     return Remove(names) if names else None

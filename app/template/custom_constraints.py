@@ -54,16 +54,29 @@ def _time(text: str) -> datetime.datetime:
     return datetime.datetime.fromisoformat(text)
 
 
+_CRON_NAMES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
+
+
+def for_cronsim(cron: str) -> str:
+    fields = _CRON_NAMES.get(cron, cron).split()
+    if len(fields) == 6:  # Heat has the seconds last and cronsim has them first
+        fields.insert(0, fields.pop())
+    return " ".join(fields)
+
+
 def _cron(text: str) -> bool:
     from cronsim import CronSim, CronSimError
 
-    if text in ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually"):
-        return True
-    fields = text.split()
-    if len(fields) == 6:  # Heat has the seconds last and cronsim has them first
-        fields.insert(0, fields.pop())
     try:
-        CronSim(" ".join(fields), datetime.datetime(2000, 1, 1))
+        CronSim(for_cronsim(text), datetime.datetime(2000, 1, 1))
     except CronSimError:
         return False
     return True

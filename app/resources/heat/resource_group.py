@@ -7,6 +7,7 @@ from app.contract import (
     Action,
     AllowedValues,
     Attribute,
+    Change,
     Context,
     Json,
     Kind,
@@ -21,15 +22,11 @@ from app.contract import (
     select_path,
 )
 from app.planning.rolling import Policy, Target
-from app.resources.group import LARGEST_GROUP, Group, built, member_spec, of_each, of_one, sample
+from app.planning.rollout import Pace
+from app.resources.group import Group
+from app.resources.members import LARGEST_GROUP, MEMBER_DEFINITION, built, member_spec, of_each, of_one, sample
 from app.resources.nested import RESOURCE_PREFIX, member_name
-from app.resources.rollout_schema import BATCH_CREATE, ROLLING, rolling_policy
-
-MEMBER_DEFINITION = {
-    "type": Property(Kind.STRING, "The members' type.", required=True),
-    "properties": Property(Kind.MAP, "Their properties."),
-    "metadata": Property(Kind.MAP, "Their metadata."),
-}
+from app.resources.rollout_schema import BATCH_CREATE, ROLLING, SELF_HEALING, creation_policy, rolling_policy
 
 
 class IndexedMembers:
@@ -101,7 +98,7 @@ class ResourceGroup(IndexedMembers, Group):
             on_change=OnChange.UPDATE,
         ),
     }
-    update_policy = {"rolling_update": ROLLING, "batch_create": BATCH_CREATE}
+    update_policy = {"rolling_update": ROLLING, "batch_create": BATCH_CREATE, "self_healing": SELF_HEALING}
     attributes = {
         "refs": Attribute("The members' references, in order.", Kind.LIST),
         "refs_map": Attribute("The members' references, by name.", Kind.MAP),
@@ -128,9 +125,8 @@ class ResourceGroup(IndexedMembers, Group):
         ctx.data["removed"] = list(dict.fromkeys([*kept, *filter(None, names)]))
         ctx.data["removed_references"] = meant
 
-    def handle_create(self, ctx: Context) -> Json:
+    def prepare(self, ctx: Context, change: Change | None) -> None:
         self.remember(ctx, ctx.properties)
-        return super().handle_create(ctx)
 
     def member(self, ctx: Context) -> Callable[[str], MemberSpec]:
         definition, marker = ctx.properties["resource_def"], ctx.properties["index_var"]
@@ -147,13 +143,13 @@ class ResourceGroup(IndexedMembers, Group):
         size = ctx.properties["count"]
         return Target(size, revision_of, list(islice(self.spare_names(ctx), size)))
 
-    def policy(self, ctx: Context, size: int) -> tuple[Policy, float]:
+    def policy(self, ctx: Context, size: int) -> tuple[Policy, Pace]:
         return indexed_policy(ctx, size)
 
 
-def indexed_policy(ctx: Context, size: int) -> tuple[Policy, float]:
+def indexed_policy(ctx: Context, size: int) -> tuple[Policy, Pace]:
     if ctx.action is Action.CREATE and (batches := ctx.update_policy.get("batch_create")):
-        return Policy(create_batch_size=batches["max_batch_size"]), batches["pause_time"]
+        return creation_policy(batches, size)
     return rolling_policy(ctx.update_policy.get("rolling_update"), size)
 
 

@@ -1,0 +1,57 @@
+"""Reading a group's members: their definition, and the attributes that speak of them."""
+
+from collections.abc import Mapping, Sequence
+
+from app.contract import (
+    UNKNOWN,
+    Action,
+    Json,
+    Kind,
+    MemberSpec,
+    NestedResources,
+    Property,
+    Resource,
+    Status,
+    UnknownAttribute,
+)
+from app.resources.nested import inside, member_name
+
+LARGEST_GROUP = 100_000
+MEMBER_DEFINITION = {
+    "type": Property(Kind.STRING, "The members' type.", required=True),
+    "properties": Property(Kind.MAP, "Their properties."),
+    "metadata": Property(Kind.MAP, "Their metadata."),
+}
+
+
+def member_spec(definition: Mapping[str, Json]) -> MemberSpec:
+    return MemberSpec(definition["type"], definition.get("properties") or {}, definition.get("metadata") or {})
+
+
+def sample(definition: Json, name: str, size: Json) -> NestedResources | None:
+    """One member stands for them all in validation."""
+    if not isinstance(definition, dict) or not isinstance(definition.get("type"), str):
+        return None
+    return NestedResources({name: member_spec(definition)}, 1 if size is UNKNOWN else max(0, size))
+
+
+def built(resource: Resource) -> dict[str, Resource]:
+    """The members that attributes speak of, oldest first."""
+    leaving = resource.data.get("draining", {})
+    return {
+        name: member
+        for name, member in resource.child.resources().items()
+        if member.action is not Action.INIT and member.status is not Status.FAILED and name not in leaving
+    }
+
+
+def of_each(members: Mapping[str, Resource], path: Sequence[str | int]) -> dict[str, Json]:
+    if not path:
+        raise UnknownAttribute
+    return {name: member.attribute(str(path[0]), path[1:]) for name, member in members.items()}
+
+
+def of_one(group: Resource, member: Resource | None, name: str, path: Sequence[str | int]) -> Json:
+    if member is None:
+        raise UnknownAttribute(f"Member '{member_name(name)}' not found in group resource '{group.name}'.")
+    return inside(member, name, path)

@@ -1,0 +1,1 @@
+"""The Stoker types, which Heat has no counterpart for."""
