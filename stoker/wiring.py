@@ -11,6 +11,7 @@ from app.resources import builtin_catalog, local
 from app.service.lifecycle import Lifecycle
 from app.store.database import Database
 from app.store.vault import Vault
+from stoker.plugins import load_plugins
 from stoker.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,10 +23,11 @@ def open_database(url: str) -> Database:
 
 
 def build_catalog(settings: Settings) -> Catalog:
+    plugins = load_plugins(settings.plugin_dir)
     if settings.local_resources:
-        return builtin_catalog(local.local_types(settings.state_dir))
+        return builtin_catalog([*local.local_types(settings.state_dir), *plugins])
     why = "it runs code on the server's host, and the operator has not set STOKER_LOCAL_RESOURCES=true"
-    return builtin_catalog(withheld={local.PREFIX: why})
+    return builtin_catalog(plugins, withheld={local.PREFIX: why})
 
 
 def build_engine(settings: Settings, database: Database, doorbell: Doorbell) -> Engine:
