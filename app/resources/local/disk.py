@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 from app.contract import Json, Problem, ResourceFailed, Retry
 
@@ -50,6 +51,6 @@ def read_note(file: Path) -> Json:
 
 
 def write_note(file: Path, value: Json) -> None:
-    draft = file.with_name(f"{file.name}.draft")
+    draft = file.with_name(f"{file.name}.{uuid4().hex}")  # two workers may write the same note
     draft.write_text(json.dumps(value))
     draft.replace(file)
