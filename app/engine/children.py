@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from app.contract import Action, MemberSpec, Nested, NestedTemplate, ResourceFailed
+from app.contract import Action, MemberSpec, Nested, NestedTemplate, ResourceFailed, Status
 from app.engine import health, operations, phases
 from app.engine.blueprint import Blueprint, Definition
 from app.engine.core import Transaction
@@ -100,7 +100,7 @@ class ChildControl(StoredChild):
 
     def members(self) -> Sequence[Member]:
         return [
-            Member(row.name, row.revision, operations.is_built(row) and not row.needs_repair)
+            Member(row.name, row.revision, operations.is_built(row) and not row.needs_repair, row.status == Status.IN_PROGRESS)
             for row in self._outline
             if row.current
         ]

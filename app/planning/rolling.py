@@ -12,6 +12,7 @@ class Member:
     name: str
     revision: str | None  # None until it has been built once
     serving: bool  # complete and healthy
+    busy: bool = False  # an earlier operation is still changing it
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,8 @@ def _roll(
     serving, the later batches take four each.
     """
     room = min(need, policy.max_batch_size or need, policy.surge or need)
+    if busy := [m.name for m in members if m.busy]:  # they count as a batch, so nothing else starts beside them
+        return Apply(busy[:room], rolling=True)
     floor = min(target.size if policy.surge else policy.min_in_service, target.size, len(members))
     spare = max(0, sum(m.serving for m in members) - floor)
     working = [m.name for m in stale if m.serving]
