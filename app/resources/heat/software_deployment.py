@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from app.contract import (
+    UNKNOWN,
     AllowedValues,
     Attribute,
     Change,
@@ -206,6 +207,8 @@ def _remove_derived_config(ctx: Context) -> None:
 
 
 def _changes_a_fixed_input(resource: Resource, wanted: Mapping[str, Json]) -> bool:
+    if wanted["config"] is UNKNOWN or wanted["input_values"] is UNKNOWN:  # a preview cannot tell yet
+        return False
     source, derived = _source(resource, wanted), resource.documents.get(CONFIG, resource.data.get("derived_config", ""))
     if source is None or derived is None:
         return False

@@ -41,6 +41,7 @@ class SoftwareDeploymentGroup(Group):
         ),
         **DEPLOYMENT_PROPERTIES,
     }
+    validate_ignores = tuple(DEPLOYMENT_PROPERTIES)
     update_policy = {
         # There is one deployment a server, so no extra member could keep up a minimum in service.
         "rolling_update": Property(Kind.MAP, "Change the deployments in batches.", keys=BATCH_CREATE.keys),

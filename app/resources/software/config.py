@@ -25,6 +25,7 @@ class Config(ResourceType):
     """A config never changes: new properties make a new one."""
 
     acts_outside = False
+    validate_ignores = ("config", "group", "options")
     attributes = {"config": Attribute("Its content.", Kind.STRING)}
 
     def content(self, ctx: Context) -> Json:
