@@ -1,0 +1,30 @@
+"""The software routes' own queries, which lock and compare rows, on PostgreSQL."""
+
+from contextlib import closing
+
+import pytest
+
+from app.engine.core import Core
+from app.resources import builtin_catalog
+from app.service import software
+from app.service.errors import NotFound
+from app.store.database import Database
+from app.store.listings import Page
+from app.store.vault import Vault
+from tests.support.servers import postgresql_server
+from tests.support.world import ADMIN
+
+
+def test_configs_and_deployments_are_stored_paged_and_changed():
+    with postgresql_server() as server, closing(Database(server.create_database())) as database:
+        database.upgrade()
+        core = Core(database, Vault.unlock(database, "k" * 32), builtin_catalog(), doorbell=None)
+        old, new = (software.create_config(core, ADMIN, {"name": name, "config": "\0"})["id"] for name in "ab")
+        made = software.create_deployment(core, ADMIN, {"server_id": "box", "config_id": old})["id"]
+
+        assert [one["id"] for one in software.list_configs(core, ADMIN, Page(marker=new))] == [old]
+        software.update_deployment(core, ADMIN, made, {"config_id": new})
+        assert [one["id"] for one in software.server_metadata(core, ADMIN, "box")] == [new]
+        software.delete_config(core, ADMIN, old)
+        with pytest.raises(NotFound):
+            software.show_config(core, ADMIN, old)
