@@ -63,6 +63,8 @@ def _steer(group: Context, command: str, *, roll_back: bool) -> str:
         raise InvalidSignal(f"{group.name} has no rollout in progress.")
     text = f"Rollout {command.removesuffix('e')}ed"
     if command == "abort":
+        if roll_back and progress.undoing:
+            raise InvalidSignal(f"{group.name} is already rolling back.")
         progress.abort, progress.roll_back = "The rollout was aborted.", roll_back
     elif command == "pause" or progress.paused:
         progress.paused = command == "pause"

@@ -127,3 +127,16 @@ def test_scaling_out_during_a_hold_adds_the_old_revision(world, cloud):
     stack.signal("web", {"rollout": "resume"})
     stack.settle("UPDATE_COMPLETE")
     assert sizes(cloud) == ["big"] * 4
+
+
+def test_a_second_abort_does_not_stop_the_rollback(world, cloud):
+    stack = rolling_out(world, {"checkpoints": [{"size": 4}]})
+    world.run_for(100)
+    stack.signal("web", {"rollout": "abort"})
+    world.run_for(5)
+
+    with pytest.raises(InvalidSignal, match="already rolling back"):
+        stack.signal("web", {"rollout": "abort"})
+
+    stack.settle("ROLLBACK_COMPLETE")
+    assert updated(cloud) == 0
