@@ -1,7 +1,7 @@
 """Signals. These routes also take a resource's own signature, in place of a user's credentials."""
 
 from apiflask import APIBlueprint
-from flask import g, jsonify, request
+from flask import Response, g, jsonify, request
 from flask.typing import ResponseReturnValue
 
 from api.auth import presented_token
@@ -19,9 +19,14 @@ signed_routes = APIBlueprint("signed", __name__, url_prefix="/v1", tag="Signals"
 def signal_resource(resource_name: str) -> ResponseReturnValue:
     """Signal a resource.
 
-    The body is any JSON that the resource's type takes, or `{"unset_hook": "pre-create"}` to clear a hook.
+    The body is any JSON that the resource's type takes, or `{"unset_hook": "pre-create"}` to clear a hook. A
+    scaling policy's `signal_url` is this route with `?Signature=`, which stands in for a token.
     """
-    if (token := presented_token(request)).startswith(SIGNAL_TOKEN_PREFIX):
+    token = presented_token(request)
+    # The signature comes first: Aodh's trust+http notifier adds a token that may mean nothing here.
+    if "Signature" in request.args:
+        _send_signed(SignedReference(g.stack_id, resource_name, request.args["Signature"]))
+    elif token.startswith(SIGNAL_TOKEN_PREFIX):
         _send_signed(SignedReference(g.stack_id, resource_name, token.removeprefix(SIGNAL_TOKEN_PREFIX)))
     else:
         authenticate()
@@ -35,7 +40,7 @@ def signal_by_url(arn: str) -> ResponseReturnValue:
     """Signal a resource at its signed URL, as guests do with CloudFormation."""
     *_, stack_id, _, name = arn.split("/")
     _send_signed(SignedReference(stack_id, name, request.args.get("Signature", "")))
-    return {"resource": name}
+    return {"resource": name} if request.method == "PUT" else Response(mimetype="text/plain")  # as Heat answers
 
 
 def _send_signed(signed: SignedReference) -> None:
