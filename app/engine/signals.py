@@ -21,14 +21,13 @@ class NotNow(Exception):
     """The resource's state does not allow this."""
 
 
-def deliver(core: Core, row: ResourceRow, body: Json) -> None:
-    """The signal is on disk, and its waiters are woken, before the sender gets an answer."""
+def deliver(core: Core, row: ResourceRow, body: Json) -> str:
+    """The signal is on disk, and its waiters are woken, before the sender gets an answer. Returns its event's text."""
     if not core.catalog.implementing(row.implementation).takes_signals:
         raise InvalidSignal(f"signal is not supported for resource {row.name}, of type {row.type}.")
     with _locked_with_target(core, row) as (tx, ctx, target):
         if ctx is not None and ctx.row.applied is not None and ctx.kind.hears_signals(ctx):
-            _record(tx, ctx, target, ctx.kind.handle_signal(ctx, body, target))
-            return
+            return _record(tx, ctx, target, ctx.kind.handle_signal(ctx, body, target))
         during = ctx.action if ctx else Action.DELETE
         if ctx is not None:
             tx.resource_event(ctx.identity, ctx.row, f"Cannot signal resource during {during}")
@@ -67,12 +66,14 @@ def _afresh(tx: Transaction, row: ResourceRow) -> StepContext | None:
     return StepContext(Reader(tx.core, tx.session), latest, tx.now) if latest else None
 
 
-def _record(tx: Transaction, ctx: StepContext, target: StepContext | None, text: str) -> None:
-    tx.resource_event(ctx.identity, ctx.row._replace(action=Action.SIGNAL, status=Status.COMPLETE), ctx.masked(text))
+def _record(tx: Transaction, ctx: StepContext, target: StepContext | None, text: str) -> str:
+    text = ctx.masked(text)
+    tx.resource_event(ctx.identity, ctx.row._replace(action=Action.SIGNAL, status=Status.COMPLETE), text)
     if ctx.attributes != ctx.reader.resource(ctx.row).attributes:
         phases.schedule_refresh(tx, ctx.identity)
     for touched in filter(None, (ctx, target)):
         _save(tx, touched)
+    return text
 
 
 def _save(tx: Transaction, ctx: StepContext) -> None:

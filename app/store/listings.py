@@ -1,13 +1,13 @@
 """Queries that list, filter and page. Each is one statement, however many stacks it spans."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import CTE, ColumnElement, Select, and_, func, not_, null, or_, select, tuple_
+from sqlalchemy import CTE, ColumnElement, Select, Text, and_, cast, func, literal, not_, null, or_, select, tuple_
 
 from app.store.database import NOW, Session
-from app.store.rows import EventRow, ResourceRow, StackRow, columns
+from app.store.rows import EventRow, ResourceRow, StackRow, chunks, columns
 from app.store.stacks import SELECT as SELECT_STACKS
 from app.store.tables import events, resources, stacks, steps
 
@@ -41,6 +41,16 @@ class StackName(NamedTuple):
     id: str
     name: str
     parent_resource: str | None
+
+
+class Placed(NamedTuple):
+    """`path` leads from the stack `top_name` to the resource, as `shop/web` does. `stack` is the one that holds it."""
+
+    top_id: str
+    top_name: str
+    path: str
+    stack: StackRow
+    row: ResourceRow
 
 
 _STACK_ORDER: dict[str, Sequence[ColumnElement[Any]]] = {
@@ -89,11 +99,57 @@ def live_stacks_below(session: Session, top: StackRow, levels: int) -> dict[str,
 
 def resources_below(session: Session, top: StackRow, levels: int, *, sealed: bool) -> list[ResourceRow]:
     """Without `sealed`, the rows come without their encrypted values, which are most of their size."""
-    left_out = () if sealed else ("applied", "state")
-    wanted = [null().label(name) if name in left_out else resources.c[name] for name in ResourceRow._fields]
     inside = resources.c.stack_id.in_(select(_family(top, levels, live=True).c.id))
-    statement = select(*wanted).where(inside, ~resources.c.twin).order_by(resources.c.id)
+    statement = select(*_resource_columns(sealed=sealed)).where(inside, ~resources.c.twin).order_by(resources.c.id)
     return list(map(ResourceRow._make, session.run(statement)))
+
+
+def placed_in_stack(session: Session, top: StackRow, implementations: Collection[str]) -> list[Placed]:
+    """The resources of these types in `top`, at any depth."""
+    return _placed(session, stacks.c.id == top.id, implementations)
+
+
+def placed_in_project(session: Session, project: str, implementations: Collection[str]) -> list[Placed]:
+    roots = and_(stacks.c.project == project, stacks.c.parent_id.is_(None), stacks.c.deleted_at.is_(None))
+    return _placed(session, roots, implementations)
+
+
+def _placed(session: Session, tops: ColumnElement[bool], implementations: Collection[str]) -> list[Placed]:
+    """It descends only through current rows, so what a replaced stack still holds is left out and a path is unique."""
+    top = (stacks.c.id.label("top_id"), stacks.c.name.label("top_name"))
+    start = select(stacks.c.id, *top, cast(literal(""), Text).label("prefix")).where(tops)
+    tree = start.cte("tree", recursive=True)
+
+    def within(tree: CTE) -> ColumnElement[bool]:
+        return and_(resources.c.stack_id == tree.c.id, resources.c.current, ~resources.c.twin)
+
+    deeper = select(resources.c.child_stack_id, tree.c.top_id, tree.c.top_name, tree.c.prefix + resources.c.name + "/")
+    tree = tree.union_all(deeper.where(within(tree), resources.c.child_stack_id.is_not(None)))
+    place = (tree.c.top_id, tree.c.top_name, tree.c.prefix + resources.c.name)
+    statement = select(*place, *columns(stacks, StackRow._fields), *_resource_columns(sealed=True)).where(
+        within(tree),
+        stacks.c.id == tree.c.id,
+        stacks.c.deleted_at.is_(None),
+        resources.c.implementation.in_(list(implementations)),
+    )
+    split = len(place) + len(StackRow._fields)
+    found = (
+        Placed(row[0], row[1], row[2], StackRow._make(row[len(place) : split]), ResourceRow._make(row[split:]))
+        for row in session.run(statement)
+    )
+    return sorted(found, key=lambda one: (one.top_name, one.path.split("/")))
+
+
+def current_resources(session: Session, stack_ids: Sequence[str]) -> list[ResourceRow]:
+    """Oldest first, and without their encrypted values."""
+    statement = select(*_resource_columns(sealed=False)).where(resources.c.current, ~resources.c.twin)
+    found = (session.run(statement.where(resources.c.stack_id.in_(some))) for some in chunks(stack_ids))
+    return sorted((ResourceRow._make(row) for rows in found for row in rows), key=lambda row: row.id)
+
+
+def _resource_columns(*, sealed: bool) -> list[ColumnElement[Any]]:
+    left_out = () if sealed else ("applied", "state")
+    return [null().label(name) if name in left_out else resources.c[name] for name in ResourceRow._fields]
 
 
 def event_page(

@@ -56,6 +56,7 @@ def test_a_member_sees_only_their_project(api, world):
     members = Api(world, authenticator=ProjectTokens())
     address = {"stack_name": "shop", "stack_id": stack_id, "reference": stack_id, "resource_name": "vm"}
     bodies = {"actions": {"check": None}, "{resource_name}": {"mark_unhealthy": True}}
+    bodies |= {verb: {"members": ["a"]} for verb in ("remove", "protect", "unprotect", "drained")}
 
     for method, path in documented_routes(api):
         if "{stack_id}" in path or "{reference}" in path:
