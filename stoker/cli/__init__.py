@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stoker.cli import db, demo, serve, stack, validate
+from stoker.cli import db, demo, group, rollout, schedule, serve, signals, stack, validate
 from stoker.cli.text import printable
 from stoker.errors import StokerError
 
@@ -19,7 +19,11 @@ cli = typer.Typer(
 cli.add_typer(demo.commands)
 cli.add_typer(serve.commands)
 cli.add_typer(validate.commands)
+stack.commands.add_typer(signals.commands)
 cli.add_typer(stack.commands, name="stack")
+cli.add_typer(rollout.commands, name="rollout")
+cli.add_typer(group.commands, name="group")
+cli.add_typer(schedule.commands, name="schedule")
 cli.add_typer(db.commands, name="db")
 
 

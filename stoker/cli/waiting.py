@@ -3,10 +3,12 @@
 from collections.abc import Callable
 
 import typer
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
+from rich.text import Text
 
 from stoker.cli import render
+from stoker.cli.holds import Holds
 from stoker.cli.remote import Format, print_json
 from stoker.cli.text import one_line
 from stoker.client.http import Client, Json, StackRef
@@ -54,7 +56,7 @@ def follow(
     is_live = console.is_terminal and not console.is_dumb_terminal
     watch = Watch(client, stack, action, with_tree=is_live)
     send()
-    ended = _draw_tree(watch, console) if is_live else _print_events(watch, console)
+    ended = (_draw_tree if is_live else _print_events)(watch, Holds(client, stack), console)
     succeeded = ended["stack_status"] in (goals or (f"{action}_COMPLETE",))
     if succeeded and action in ("CREATE", "UPDATE"):
         ended = client.show(stack)
@@ -68,24 +70,34 @@ def follow(
         raise StokerError(f"{stack.name} is {ended['stack_status']}" + (f": {reason}" if reason else ""))
 
 
-def _draw_tree(watch: Watch, console: Console) -> Json:
+def _draw_tree(watch: Watch, holds: Holds, console: Console) -> Json:
     first_failure = None
     with Live(console=console, auto_refresh=False) as live:
         for snapshot in watch.snapshots():
             first_failure = first_failure or next((e for e in snapshot.events if e.status.endswith("_FAILED")), None)
-            live.update(render.tree(snapshot.tree, console.height - 1), refresh=True)
+            notices = [
+                row for line in holds.notices(snapshot) for row in Text(line, "yellow").wrap(console, console.width)
+            ]
+            tree = render.tree(snapshot.tree, console.height - 1 - len(notices))
+            live.update(Group(tree, *notices), refresh=True)
     # A rollback wipes its cause from the tree.
     if first_failure and snapshot.tree.status.startswith("ROLLBACK"):
         typer.echo(render.event_line(first_failure), err=console.stderr)
     return snapshot.stack
 
 
-def _print_events(watch: Watch, console: Console) -> Json:
+def _print_events(watch: Watch, holds: Holds, console: Console) -> Json:
     last_told = None
+    told: list[str] = []
     for snapshot in watch.snapshots():
         for event in snapshot.events:
             typer.echo(render.event_line(event), err=console.stderr)
             last_told = event.status if event.path == snapshot.tree.name else last_told
+        notices = holds.notices(snapshot)
+        for notice in notices:
+            if notice not in told:
+                typer.echo(notice, err=console.stderr)
+        told = notices
     # Heat may stop serving a stack's events as soon as it is deleted.
     if last_told != snapshot.tree.status:
         typer.echo(f"{one_line(snapshot.tree.name)} is {one_line(snapshot.tree.status)}", err=console.stderr)

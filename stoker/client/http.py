@@ -49,7 +49,7 @@ def linked_stack(item: Json, relation: str) -> StackRef | None:
 
 class Client:
     def __init__(self, url: str, project: str, token: str = "") -> None:
-        self._url = url.rstrip("/")
+        self._url, self.project = url.rstrip("/"), project
         self._base = f"{self._url}/v1/{_segment(project)}"
         self._headers = {"Accept": "application/json"} | ({"X-Auth-Token": token} if token else {})
         # No retries and no redirects: a request must not be made twice, nor carry the token to another host.
@@ -97,6 +97,25 @@ class Client:
             if len(page) < _EVENT_PAGE or page[-1]["id"] == after:
                 return
             after = page[-1]["id"]
+
+    def signal(self, stack: StackRef, resource: str, body: Any) -> None:
+        self._command("POST", f"{stack.path}/resources/{_segment(resource)}/signal", body)
+
+    # Stoker's own routes, which Heat lacks
+
+    def groups(self, stack: StackRef, group: str | None = None, *, members: bool = True) -> list[Json]:
+        if group is None:
+            return list(self._fetch("GET", f"{stack.path}/groups", "groups", with_members=members))
+        return [self._fetch("GET", f"{stack.path}/groups/{_segment(group)}", "group", with_members=members)]
+
+    def steer(self, stack: StackRef, command: str, **body: Any) -> list[Json]:
+        return list(self._fetch("POST", f"{stack.path}/rollouts/{command}", "results", body))
+
+    def command_members(self, stack: StackRef, group: str, command: str, **body: Any) -> list[Json]:
+        return list(self._fetch("POST", f"{stack.path}/groups/{_segment(group)}/members/{command}", "results", body))
+
+    def schedules(self, stack: StackRef | None = None) -> list[Json]:
+        return list(self._fetch("GET", f"{stack.path if stack else ''}/schedules", "schedules"))
 
     def _events(self, stack: StackRef, depth: int, **query: Any) -> list[Json]:
         return list(self._fetch("GET", f"{stack.path}/events", "events", nested_depth=depth or None, **query))
