@@ -21,6 +21,10 @@ def _nullable(text: str) -> dict[str, Any]:
     return {"allow_none": True, **_about(text)}
 
 
+def _text_map(text: str) -> fields.Dict:
+    return fields.Dict(fields.String(), fields.String(validate=validate.Length(min=1)), **_nullable(text))
+
+
 class _Lenient(Schema):
     """Clients send keys of other Heat releases, and Heat ignores what it does not know."""
 
@@ -126,6 +130,10 @@ class StackBody(_Lenient):
     timeout_mins = Count(allow_none=True)
     disable_rollback = Flag(allow_none=True)
     tags = Tags(**_nullable("A list, or one string with commas."))
+    imports = _text_map(
+        "Resources to adopt instead of creating: `NAME` or `NESTED/NAME`, and an id. Stoker's addition."
+    )
+    renames = _text_map("For an update: each resource's old name, and its new one. Stoker's addition.")
     template_url = fields.Raw(**_nullable("Refused: the server fetches nothing."))
     files_container = fields.Raw(**_nullable("Refused: the server fetches nothing."))
 
@@ -165,6 +173,14 @@ class ActionBody(_Lenient):
             raise ValidationError("Multiple actions specified" if given else "No action specified")
         if not known:
             raise ValidationError(f"Invalid action {next(iter(given))} specified")
+
+
+class DeleteQuery(_Lenient):
+    retain = Values(load_default=(), **_about("`NAME` or `NESTED/NAME`: leave it as it is. Stoker's addition."))
+
+
+class SnapshotBody(_Lenient):
+    name = fields.String(allow_none=True, validate=validate.Length(max=255))
 
 
 class HealthBody(Schema):

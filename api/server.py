@@ -14,7 +14,19 @@ from api.auth import Authenticator, authenticator_for
 from api.bodies import MAX_BODY_BYTES, read_object
 from api.context import Deployment
 from api.failures import answer_failures
-from api.views import discovery, events, groups, polling, previews, reference, resources, signals, software, stacks
+from api.views import (
+    discovery,
+    events,
+    groups,
+    moving,
+    polling,
+    previews,
+    reference,
+    resources,
+    signals,
+    software,
+    stacks,
+)
 from app.service.errors import BadRequest
 from app.service.lifecycle import Lifecycle
 
@@ -62,7 +74,19 @@ def create_app(lifecycle: Lifecycle, config: ApiConfig, authenticator: Authentic
     app.before_request(_refuse_nul)
     app.after_request(_never_a_page)
     answer_failures(app)
-    for views in (discovery, stacks, previews, resources, events, signals, reference, software, polling, groups):
+    for views in (
+        discovery,
+        stacks,
+        previews,
+        resources,
+        events,
+        signals,
+        reference,
+        software,
+        polling,
+        groups,
+        moving,
+    ):
         app.register_blueprint(views.routes)
     app.register_blueprint(signals.signed_routes)
     openapi.describe(app)

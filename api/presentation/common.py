@@ -15,6 +15,9 @@ def segment(text: str) -> str:
     return quote(text, safe="")
 
 
+ACCEPTED = {"code": "202 Accepted", "title": "Accepted", "message": "The request is accepted for processing."}
+
+
 @dataclass(frozen=True)
 class Urls:
     """Clients follow only links below the endpoint that they called, so these keep its host and its project."""

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from api import schemas
 from api.context import STACK, addressed_stack, caller, core, filters_of, lifecycle, page_of, project_routes, urls
 from api.presentation import stacks as present
-from api.presentation.common import Urls, link
+from api.presentation.common import ACCEPTED, Urls, link
 from api.schemas import Loaded, stack_request
 from app.contract import Action
 from app.service import stacks
@@ -27,7 +27,6 @@ _SORTABLE = {
 _FILTERS = {key: key for key in ("id", "name", "status", "action")}
 _FILTERS |= {"tenant": "project", "username": "owner", "owner_id": "parent_id"}
 _TAG_FILTERS = ("tags", "tags_any", "not_tags", "not_tags_any")
-_ACCEPTED = {"code": "202 Accepted", "title": "Accepted", "message": "The request is accepted for processing."}
 
 
 @routes.get("/stacks")
@@ -61,7 +60,7 @@ def create_stack(body: Loaded) -> ResponseReturnValue:
 
 
 _ANY_METHOD = ["GET", "POST", "PUT", "PATCH", "DELETE"]
-_PARTS = "<any(resources, events, template, actions, environment, files):part>"
+_PARTS = "<any(resources, events, template, actions, environment, files, export, abandon, snapshots):part>"
 
 
 @routes.route("/stacks/<reference>", methods=_ANY_METHOD)
@@ -102,13 +101,14 @@ def update_stack(body: Loaded) -> ResponseReturnValue:
     PUT replaces the whole request; PATCH keeps what it does not name.
     """
     lifecycle().update(caller(), addressed_stack(), stack_request(body), patch=request.method == "PATCH")
-    return _ACCEPTED, 202
+    return ACCEPTED, 202
 
 
 @routes.delete(STACK)
+@routes.input(schemas.DeleteQuery, "query", arg_name="query")
 @routes.doc(responses=[204])
-def delete_stack() -> ResponseReturnValue:
-    lifecycle().delete(addressed_stack())
+def delete_stack(query: Loaded) -> ResponseReturnValue:
+    lifecycle().delete(addressed_stack(), query["retain"])
     return "", 204
 
 

@@ -1,5 +1,6 @@
 """What a resource type is: its schemas, its context and its errors."""
 
+from app.contract.adoption import Adoption
 from app.contract.children import Child, ChildState, MemberSpec, Nested, NestedResources, NestedTemplate
 from app.contract.context import Context, Resource, SignalAddress, StackInfo
 from app.contract.documents import Document
@@ -15,6 +16,7 @@ from app.template.values import UNKNOWN, Json, is_known
 __all__ = [
     "UNKNOWN",
     "Action",
+    "Adoption",
     "AllowedPattern",
     "AllowedValues",
     "Attribute",

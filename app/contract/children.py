@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
+from app.contract.adoption import Adoption
 from app.contract.errors import ResourceFailed
 from app.planning.rolling import Member
 from app.planning.states import Action, Status
@@ -65,8 +66,8 @@ class ChildView(Protocol):
 
 
 class Child(ChildView, Protocol):
-    def apply(self, content: Nested) -> None:
-        """Create the nested stack, or update it; a running operation is superseded."""
+    def apply(self, content: Nested, adopt: Mapping[str, Adoption] | None = None) -> None:
+        """Create the nested stack, adopting what `adopt` names, or update it; a running operation is superseded."""
 
     def start(self, action: Action) -> None:
         """Delete, suspend, resume or check it."""

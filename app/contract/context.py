@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Protocol
 
+from app.contract.adoption import Adoption
 from app.contract.children import Child, ChildView
 from app.contract.documents import Documents, DocumentsView
 from app.planning.states import Action, Status
@@ -18,6 +19,7 @@ class StackInfo:
     id: str
     name: str
     project: str
+    root_id: str
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,10 @@ class Context(Resource, Protocol):
 
     @property
     def documents(self) -> Documents: ...
+
+    @property
+    def adoption(self) -> Adoption | None:
+        """What it is taking over, for as long as that lasts."""
 
     def note(self, text: str) -> None:
         """Add an event to the resource's history."""

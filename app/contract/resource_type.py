@@ -97,10 +97,31 @@ class ResourceType:
     def show_metadata(self, resource: Resource) -> Mapping[str, Json]:
         return resource.metadata
 
+    def export_data(self, resource: Resource) -> Mapping[str, str]:
+        """What Heat would need in `resource_data` to adopt it. Stoker exports its own state besides."""
+        return {}
+
     # Acting
 
     def handle_create(self, ctx: Context) -> Json:
         """If `ctx.physical_id` is already set, an earlier attempt made it: carry on from there."""
+
+    def exists(self, ctx: Context) -> bool:
+        """Whether `ctx.physical_id` names something real. Asked before an adopt, when properties may be UNKNOWN."""
+        return True
+
+    def handle_adopt(self, ctx: Context) -> Json:
+        """Take over `ctx.physical_id`, and fill in the attributes. By default a real thing is checked."""
+        if self.acts_outside:
+            return self.handle_check(ctx)
+        physical_id = ctx.physical_id
+        self.handle_create(ctx)
+        ctx.physical_id = physical_id or ctx.physical_id
+        return None
+
+    def check_adopt_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        check = getattr(self, "check_check_complete", None) if self.acts_outside else None
+        return True if check is None else check(ctx, state)
 
     def handle_update(self, ctx: Context, change: Change) -> Json: ...
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from app.contract import Adoption
 from app.planning.change import changed_keys, same
 from app.store.vault import Vault
 from app.template.values import Json
@@ -48,6 +49,11 @@ class State:
     secrets: list[str] = field(default_factory=list)
     interrupted: bool = False  # it is FAILED because the engine stopped, and not because it is broken
     unfinished: bool = False  # its last create or update did not succeed
+    adoption: Json = None  # what it is to take over, until it has
+
+    @classmethod
+    def adopting(cls, adoption: Adoption) -> "State":
+        return cls(dict(adoption.attributes), dict(adoption.data), list(adoption.secrets), adoption=adoption.to_json())
 
     def seal(self, vault: Vault) -> bytes:
         return vault.seal(vars(self))
@@ -64,6 +70,7 @@ class State:
             sorted({*self.secrets, *latest.secrets}),
             self.interrupted,
             self.unfinished,
+            self.adoption,
         )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from app.contract import Action, MemberSpec, Nested, NestedTemplate, ResourceFailed, Status
+from app.contract import Action, Adoption, MemberSpec, Nested, NestedTemplate, ResourceFailed, Status
 from app.engine import health, operations, phases
 from app.engine.blueprint import Blueprint, Definition
 from app.engine.core import Transaction
@@ -47,15 +47,16 @@ class ChildControl(StoredChild):
     def __init__(self, owner: StepContext) -> None:
         super().__init__(owner.reader, owner.row.child_stack_id)
         self._owner, self._core = owner, owner.reader.core
+        self._adoption = owner.adoption
 
-    def apply(self, content: Nested) -> None:
+    def apply(self, content: Nested, adopt: Mapping[str, Adoption] | None = None) -> None:
         owner = self._owner
         facade = {
             "metadata": owner.metadata,
             "deletion_policy": owner.applied.deletion_policy,
             "update_policy": owner.update_policy,
         }
-        definition = replace(self._definition(content), facade=facade, options=owner.inherited_options())
+        definition = replace(self._definition(content), facade=facade)
         definition = self._with_secrets(definition, [definition.parameters, definition.resources, facade])
         identity, is_new = self._identity()
         draft, blueprint = self._compile(definition, identity)
@@ -63,7 +64,10 @@ class ChildControl(StoredChild):
         def effect(tx: Transaction) -> None:
             tx.store(draft)
             stack, terms = self._stack_and_terms(tx, identity, draft, is_new)
-            (operations.create if is_new else operations.update)(tx, stack, blueprint, terms)
+            if is_new:
+                operations.create(tx, stack, blueprint, terms, adopt or self._adoptions(), self._first_action())
+            else:
+                operations.update(tx, stack, blueprint, terms)
 
         owner.effects.append(effect)
 
@@ -88,19 +92,26 @@ class ChildControl(StoredChild):
 
     def open_group(self) -> None:
         identity, is_new = self._identity()
-        draft, _ = self._compile(self._definition(None), identity)
-        action = (Action.ADOPT if self._owner.action is Action.ADOPT else Action.CREATE) if is_new else Action.UPDATE
+        draft, blueprint = self._compile(self._definition(None), identity)
+        action = self._first_action() if is_new else Action.UPDATE
 
         def effect(tx: Transaction) -> None:
             tx.store(draft)
             stack, terms = self._stack_and_terms(tx, identity, draft, is_new, is_group=True)
             operations.begin(tx, stack, action, terms, Phase.BETWEEN_BATCHES, definition_id=draft.id)
+            if is_new:
+                operations.expect_adoptions(tx, stack.id, blueprint, self._adoptions())
 
         self._owner.effects.append(effect)
 
     def members(self) -> Sequence[Member]:
         return [
-            Member(row.name, row.revision, operations.is_built(row) and not row.needs_repair, row.status == Status.IN_PROGRESS)
+            Member(
+                row.name,
+                row.revision,
+                operations.is_built(row) and not row.needs_repair,
+                row.status == Status.IN_PROGRESS,
+            )
             for row in self._outline
             if row.current
         ]
@@ -171,6 +182,12 @@ class ChildControl(StoredChild):
     def _group(self) -> Blueprint:
         return self._compile(self._definition(None), self._identity()[0])[1]
 
+    def _adoptions(self) -> Mapping[str, Adoption]:
+        return self._adoption.resources if self._adoption else {}
+
+    def _first_action(self) -> Action:
+        return Action.ADOPT if self._owner.action is Action.ADOPT else Action.CREATE
+
     def _definition(self, content: Nested | None) -> Definition:
         return nested_definition(self._owner.blueprint, self._owner.name, self._owner.type_name, content)
 
@@ -190,10 +207,12 @@ class ChildControl(StoredChild):
             return self.reader.identity(owner.row.child_stack_id), False
         if parent.depth >= (limit := self._core.settings.max_depth):
             raise ResourceFailed(f"Recursion depth exceeds {limit}.", kind="RequestLimitExceeded")
-        self.stack_id = self.stack_id or self._core.new_id()
+        kept_name = self._adoption.stack_name if self._adoption else None
+        kept_id = self._adoption.physical_id if self._adoption and kept_name else None
+        self.stack_id = self.stack_id or kept_id or self._core.new_id()
         owner.physical_id = owner.physical_id or self.stack_id
         place = (parent.root_id, parent.id, owner.name, parent.depth + 1)
-        return Identity(self.stack_id, owner.physical_name, parent.project, *place), True
+        return Identity(self.stack_id, kept_name or owner.physical_name, parent.project, *place), True
 
     def _stack_and_terms(
         self, tx: Transaction, identity: Identity, draft: Draft, is_new: bool, *, is_group: bool = False

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property
 
-from app.contract import Action, Resource
+from app.contract import Action, Adoption, Resource
 from app.engine.applied import State
 from app.engine.blueprint import Blueprint
 from app.engine.children import ChildControl
@@ -17,6 +17,8 @@ from app.planning.secrets import mask_text
 from app.store import documents, steps
 from app.store.rows import ResourceRow, StepRow, storable
 from app.template.values import Json
+
+EVERYTHING = "/"  # among the paths to retain; no resource can have this name
 
 
 class StepContext(StoredResource):
@@ -51,6 +53,10 @@ class StepContext(StoredResource):
     def child(self) -> ChildControl:
         return ChildControl(self)
 
+    @property
+    def adoption(self) -> Adoption | None:
+        return Adoption.from_json(self.state.adoption) if self.state.adoption else None
+
     def note(self, text: str) -> None:
         self.notes.append(self.masked(text))
 
@@ -78,7 +84,11 @@ class StepContext(StoredResource):
 
     def inherited_options(self) -> dict[str, Json]:
         """The part of the request's options that concerns this resource's nested stack."""
-        return {}
+        paths = self.step.options.get("retain", ()) if self.step else ()
+        if not {self.name, EVERYTHING}.isdisjoint(paths):
+            return {"retain": [EVERYTHING]}
+        inside = [path.partition("/")[2] for path in paths if path.startswith(f"{self.name}/")]
+        return {"retain": inside} if inside else {}
 
     def masked(self, text: str) -> str:
         return storable(mask_text(text, self.secrets() | self.reader.secrets | set(self.before_update.secrets)))

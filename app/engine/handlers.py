@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from app.contract import Action, Change, NotYet, ResourceFailed, Retry, UnknownAttribute
 from app.engine import twins
-from app.engine.context import StepContext
+from app.engine.context import EVERYTHING, StepContext
 from app.engine.core import log
 from app.engine.doorbell import StepKind
 from app.engine.phases import Goal
@@ -87,8 +87,10 @@ def leaves_it_alone(ctx: StepContext, step: StepRow) -> bool:
     """What is not the stack's own, or was never begun, is neither deleted nor suspended."""
     if ctx.row.applied is None:
         return True
-    if step.action == Action.DELETE and ctx.applied.deletion_policy == "Retain" and not ctx.row.twin:
-        return True
+    if step.action == Action.DELETE and not ctx.row.twin:
+        named = not ctx.kind.is_stack and not {ctx.name, EVERYTHING}.isdisjoint(step.options.get("retain", ()))
+        if named or ctx.applied.deletion_policy == "Retain" or ctx.row.borrowed_by is not None:
+            return True
     return ctx.applied.external_id is not None and _verb(step) != "check"
 
 

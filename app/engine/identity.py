@@ -11,7 +11,6 @@ SIGNAL_TOKEN_PREFIX = "signal-"
 
 @dataclass(frozen=True)
 class Identity(StackInfo):
-    root_id: str
     parent_id: str | None = None
     parent_resource: str | None = None
     depth: int = 0

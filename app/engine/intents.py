@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from app.contract import Action, ResourceFailed, Status, Verdict
-from app.engine.applied import Applied
+from app.contract import Action, Adoption, ResourceFailed, Status, Verdict
+from app.engine.applied import Applied, State
 from app.engine.blueprint import Blueprint
 from app.engine.deciding import Decision, Resolved, decide, resolve
 from app.engine.phases import Goal, new_row
@@ -140,7 +140,22 @@ def _carry_out(
         external = built._replace(physical_id=wanted.applied.external_id)
         return Act(Action.CHECK, row, _in_progress(external, Action.CHECK, now), displaces)
     born = built._replace(created_at=now, rolled_in=step.options.get("rolling", False))
-    return Act(Action.CREATE, row, _in_progress(born, Action.CREATE, now), displaces)
+    action = Action.CREATE
+    record = State.open(vault, row.state).adoption
+    if record and not (adoption := Adoption.from_json(record)).only_inside:
+        action, born = Action.ADOPT, _adopting(reader, step, born, wanted, adoption)
+    return Act(action, row, _in_progress(born, action, now), displaces)
+
+
+def _adopting(reader: Reader, step: StepRow, row: ResourceRow, wanted: Resolved, adoption: Adoption) -> ResourceRow:
+    if wanted.kind.is_stack:
+        return row
+    return row._replace(
+        physical_id=adoption.physical_id,
+        token=adoption.token or row.token,
+        state=State.adopting(adoption).seal(reader.core.vault),
+        borrowed_by=step.root_id if adoption.borrowed else None,
+    )
 
 
 def _is_sound(row: ResourceRow) -> bool:

@@ -4,17 +4,21 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from app.contract import Action, ResourceFailed, Status
+from app.contract import Action, Adoption, ResourceFailed, Status
 from app.engine import phases
 from app.engine.blueprint import Blueprint
 from app.engine.core import Transaction
 from app.engine.doorbell import StepKind
 from app.engine.identity import Identity
 from app.engine.phases import BACKGROUND, Goal, Phase, Wanted, new_step
-from app.store import resources, stacks, steps
+from app.engine.project_documents import ProjectDocuments, write
+from app.store import documents, resources, stacks, steps
 from app.store.resources import Outline
 from app.store.rows import StackRow, StepRow, storable
+from app.template.template import ResourceSpec
 from app.template.values import Json
+
+SNAPSHOT = "snapshot"  # the kind of document that holds one
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ def begin(tx: Transaction, stack: StackRow, action: Action, terms: Terms, phase:
         interrupting = action is Action.DELETE or terms.rolling_back
         why = "the stack is being deleted" if action is Action.DELETE else "the stack is being rolled back"
         _detach_steps(tx, stack, why if interrupting else None)
+        _end_snapshot(tx, stack, Status.FAILED, f"Stack {action} superseded it")
         columns["updated_at"] = tx.now
     seconds = 60 * (terms.timeout_mins or tx.core.settings.default_timeout_mins)
     stack = stacks.change(
@@ -82,12 +87,29 @@ def begin(tx: Transaction, stack: StackRow, action: Action, terms: Terms, phase:
     return stack
 
 
-def create(tx: Transaction, stack: StackRow, blueprint: Blueprint, terms: Terms) -> None:
-    action = Action.ADOPT if "adopt" in blueprint.definition.options else Action.CREATE
+def create(
+    tx: Transaction,
+    stack: StackRow,
+    blueprint: Blueprint,
+    terms: Terms,
+    adoptions: Mapping[str, Adoption] | None = None,
+    action: Action = Action.CREATE,
+) -> None:
     stack = begin(tx, stack, action, terms, Phase.LAST, **described_by(blueprint))
-    phases.schedule_apply(tx, stack, [Wanted(spec, blueprint) for spec in blueprint.resources.values()], (), ())
+    adopted = {name: adoption for name, adoption in (adoptions or {}).items() if name in blueprint.resources}
+    expect_adoptions(tx, stack.id, blueprint, adopted)
+    phases.schedule_apply(tx, stack, [Wanted(spec, blueprint) for spec in blueprint.resources.values()], adopted, ())
     if not blueprint.resources:
         advance(tx, stack)
+
+
+def expect_adoptions(tx: Transaction, stack_id: str, blueprint: Blueprint, adoptions: Mapping[str, Adoption]) -> None:
+    rows = []
+    for name, adoption in adoptions.items():
+        spec = blueprint.spec(name) or ResourceSpec(name, "")  # a group says what its members are batch by batch
+        row = phases.new_row(tx.core.new_id(), tx.now, stack_id, spec, blueprint)
+        rows.append(phases.awaiting_adoption(tx, row, adoption))
+    resources.add_many(tx.session, rows)
 
 
 def update(
@@ -160,14 +182,19 @@ def is_built(row: Outline) -> bool:
     return row.status == Status.COMPLETE and row.action not in (Action.INIT, Action.DELETE)
 
 
-def complete(tx: Transaction, stack: StackRow) -> None:
+def complete(tx: Transaction, stack: StackRow, reason: str | None = None) -> None:
     columns: dict[str, Any] = {}
     if stack.action == Action.DELETE:
         columns["deleted_at"] = tx.now
+        for snapshot in documents.find(tx.session, stack.project, SNAPSHOT, stack.id) if stack.depth == 0 else ():
+            documents.remove(tx.session, SNAPSHOT, snapshot.id)
     elif stack.action in (Action.CREATE, Action.ADOPT, Action.UPDATE, Action.RESTORE):
         columns["completed_definition_id"] = stack.definition_id
+        if stack.depth == 0:
+            resources.own_what_was_borrowed(tx.session, stack.id)
     steps.remove_timer(tx.session, stack.id, Goal.TIMEOUT)
-    reason = f"Stack {stack.action} completed successfully"
+    reason = reason or f"Stack {stack.action} completed successfully"
+    _end_snapshot(tx, stack, Status.COMPLETE, reason)
     stack = stacks.change(tx.session, stack, status=Status.COMPLETE, reason=reason, phase=None, **columns)
     tx.stack_event(stack)
     wake_parent(tx, stack)
@@ -184,6 +211,7 @@ def fail(
 ) -> None:
     """Nothing more starts. What is running finishes, unless `stop` gives a reason to interrupt it."""
     _detach_steps(tx, stack, stop)
+    _end_snapshot(tx, stack, Status.FAILED, reason)
     failure = {"kind": cause.kind, "path": list(cause.path), "message": storable(cause.message)}
     stack = stacks.change(tx.session, stack, status=Status.FAILED, reason=storable(reason), failure=failure, phase=None)
     tx.stack_event(stack)
@@ -239,7 +267,7 @@ def interrupt(tx: Transaction, stack: StackRow, why: str) -> None:
         _detach_steps(tx, stack, why)
 
 
-def wake_parent(tx: Transaction, stack: StackRow | Identity) -> None:
+def wake_parent(tx: Transaction, stack: StackRow) -> None:
     if stack.parent_id is not None and stack.parent_resource is not None:
         tx.due += steps.wake_resource(tx.session, stack.parent_id, stack.parent_resource)
 
@@ -274,6 +302,15 @@ def _detach_steps(tx: Transaction, stack: StackRow, stop_reason: str | None) -> 
     tx.due += steps.wake(tx.session, [step.id for step in remaining if step.attached])
     if stop_reason is not None:
         phases.stop(tx, [step for step in remaining if step.goal not in BACKGROUND], stop_reason)
+
+
+def _end_snapshot(tx: Transaction, stack: StackRow, status: Status, reason: str) -> None:
+    if (stack.action, stack.status) == (Action.SNAPSHOT, Status.IN_PROGRESS):
+        for one in ProjectDocuments(tx.session, tx.core.vault, stack.project).find(SNAPSHOT, stack.id):
+            if one.body["status"] == Status.IN_PROGRESS:
+                write(
+                    tx, stack.project, SNAPSHOT, one.id, one.body | {"status": status, "status_reason": reason}, one.key
+                )
 
 
 def _without_unborn(tx: Transaction, rows: Sequence[Outline]) -> list[Outline]:

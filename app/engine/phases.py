@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from app.contract import Adoption
+from app.engine.applied import State
 from app.engine.blueprint import Blueprint
 from app.engine.core import Transaction
 from app.engine.doorbell import StepKind
@@ -65,6 +67,11 @@ def new_row(token: str, now: float, stack_id: str, spec: ResourceSpec, blueprint
     except TemplateError:  # its step reports this
         implementation = spec.type
     return ResourceRow(0, stack_id, spec.name, spec.type, implementation, token, blueprint.id, now, now)
+
+
+def awaiting_adoption(tx: Transaction, row: ResourceRow, adoption: Adoption) -> ResourceRow:
+    """Whichever operation first reaches this row adopts instead of creating."""
+    return row._replace(state=State(adoption=adoption.to_json()).seal(tx.core.vault))
 
 
 def schedule_apply(

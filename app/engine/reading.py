@@ -54,10 +54,15 @@ class Reader:
         """The signature is of the row's token, so it fits no other resource, not even a replacement."""
         if any(text != storable(text) for text in (signed.stack_id, signed.resource, signed.signature)):
             return None
-        for row in resources.named(self.session, signed.stack_id, [signed.resource]):
-            if hmac.compare_digest(self.core.vault.sign(row.token).encode(), signed.signature.encode()):
+        rows = resources.named(self.session, signed.stack_id, [signed.resource])
+        for row in rows + resources.renamed(self.session, signed.stack_id):
+            if hmac.compare_digest(self.signature(row).encode(), signed.signature.encode()):
                 return row
         return None
+
+    def signature(self, row: ResourceRow) -> str:
+        """An adopter chooses the token, so the stack's id is signed too."""
+        return self.core.vault.sign(f"{row.stack_id}/{row.token}")
 
 
 class StoredResource:
@@ -113,7 +118,7 @@ class StoredResource:
 
     @property
     def signal_address(self) -> SignalAddress:
-        signature = self.reader.core.vault.sign(self.token)
+        signature = self.reader.signature(self.row)
         if signature not in self.state.secrets:
             self.state.secrets.append(signature)
         return signal_address(self.reader.core.settings.public_url, self.identity, self.name, signature)

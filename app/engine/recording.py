@@ -139,6 +139,7 @@ def _note_health(ctx: StepContext, step: StepRow, outcome: Outcome) -> None:
     ctx.state.interrupted = cut_short and step.action not in (Action.CREATE, Action.ADOPT, Action.DELETE)
     if step.action in _BUILDING:
         ctx.state.unfinished = isinstance(outcome, Failed)
+        ctx.state.adoption = ctx.state.adoption if ctx.state.unfinished else None
 
 
 def _concluded(tx: Transaction, ctx: StepContext, step: StepRow, row: ResourceRow, outcome: Outcome) -> ResourceRow:

@@ -11,7 +11,7 @@ from app.engine.reading import Reader
 from app.engine.scope import scope_reading
 from app.planning.change import same
 from app.store import resources, steps
-from app.store.rows import StepRow
+from app.store.rows import StackRow, StepRow
 from app.template.diagnostics import TemplateError
 
 
@@ -24,7 +24,7 @@ def run(core: Core, step: StepRow, now: float) -> None:
         reader = Reader(core, tx.session)
         stack = reader.identity(step.stack_id)
         _refresh_metadata(tx, reader, stack)
-        _refresh_owner(tx, reader, stack)
+        _refresh_owner(tx, reader, tx.stack(stack.id))
 
 
 def _refresh_metadata(tx: Transaction, reader: Reader, stack: Identity) -> None:
@@ -46,7 +46,7 @@ def _refresh_metadata(tx: Transaction, reader: Reader, stack: Identity) -> None:
             tx.due += steps.wake_resource(tx.session, stack.id, row.name)
 
 
-def _refresh_owner(tx: Transaction, reader: Reader, stack: Identity) -> None:
+def _refresh_owner(tx: Transaction, reader: Reader, stack: StackRow) -> None:
     if stack.parent_id is None or stack.parent_resource is None:
         return
     for row in resources.named(tx.session, stack.parent_id, [stack.parent_resource]):

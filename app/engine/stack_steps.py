@@ -1,12 +1,12 @@
 """The steps that belong to a stack and not to a resource: planning an update, and its timer."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from app.contract import ResourceFailed, Status, Verdict
 from app.engine import operations, phases
 from app.engine.blueprint import Blueprint
-from app.engine.core import Core, log
+from app.engine.core import Core, Transaction, log
 from app.engine.deciding import decide, resolve
 from app.engine.identity import Identity
 from app.engine.phases import Goal, Wanted
@@ -49,14 +49,22 @@ def _plan(core: Core, step: StepRow) -> None:
         if (held := steps.hold(tx.session, step)) is None:
             return
         stack = tx.stack(step.stack_id)
-        rows, running = resources.outline(tx.session, stack.id), steps.of_stack(tx.session, stack.id)
         specs = blueprint.resources if blueprint else {}
+        if stack.rolling_back:
+            _undo_renames(tx, stack.id, specs)
+        rows, running = resources.outline(tx.session, stack.id), steps.of_stack(tx.session, stack.id)
         operations.retire(tx, rows, running, {row.name for row in rows if row.name not in specs})
         if blueprint:
             resources.change_many(tx.session, [row.id for row in kept.values()], definition_id=blueprint.id)
             wanted = [Wanted(spec, blueprint) for name, spec in specs.items() if name not in kept]
             phases.schedule_apply(tx, stack, wanted, {row.name for row in rows if not row.twin}, running)
         operations.finish_step(tx, held)
+
+
+def _undo_renames(tx: Transaction, stack_id: str, wanted: Collection[str]) -> None:
+    for name, former in {row.name: row.former_name for row in resources.renamed(tx.session, stack_id)}.items():
+        if former in wanted and former and name not in wanted and not resources.named(tx.session, stack_id, [former]):
+            resources.rename(tx.session, stack_id, name, former)
 
 
 def _needing_nothing(reader: Reader, stack: Identity, blueprint: Blueprint) -> dict[str, ResourceRow]:

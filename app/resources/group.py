@@ -7,6 +7,7 @@ from itertools import islice
 
 from app.contract import (
     Action,
+    Adoption,
     Change,
     Context,
     Json,
@@ -98,12 +99,21 @@ class Group(StackResource):
 
     def _open(self, ctx: Context, change: Change | None) -> None:
         self.prepare(ctx, change)
+        if ctx.adoption and change is None:
+            self._check_adopted(ctx, ctx.adoption)
         ctx.child.open_group()
         before = load_progress(ctx)
         progress = Progress(ctx.child.revision(self.member(ctx)("0"), "0"), undoing=bool(change and change.undoing))
         if before and before.revision == progress.revision and before.stage != Stage.DONE and not before.abort:
             progress = before  # the same rollout, asked for again: its approvals and its pause stand
         save_progress(ctx, progress)
+
+    def _check_adopted(self, ctx: Context, adoption: Adoption) -> None:
+        """A member that the group has no place for would be silently left behind."""
+        target = self.target(ctx, lambda name: "")
+        names = list(adoption.resources)
+        if surplus := names[target.size :] if target.names is None else sorted(set(names) - set(target.names)):
+            raise ResourceFailed(f"The group has no place for these members of the adopt data: {', '.join(surplus)}")
 
     def check_create_complete(self, ctx: Context, state: Json) -> bool | NotYet:
         progress = load_progress(ctx) or Progress("")

@@ -51,6 +51,12 @@ class StackResource(ResourceType):
             self.refresh(ctx)
         return waiting
 
+    def handle_adopt(self, ctx: Context) -> Json:
+        return self.handle_create(ctx)
+
+    def check_adopt_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        return self.check_create_complete(ctx, state)
+
     def check_update_complete(self, ctx: Context, state: Json) -> bool | NotYet:
         return self.check_create_complete(ctx, state)
 

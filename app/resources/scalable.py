@@ -55,6 +55,9 @@ class ScalableGroup(Group):
         if change is None or "sizes" not in ctx.data:
             smallest, largest, _ = (ctx.properties[key] for key in self.size_keys)
             sizes = Sizes(smallest, largest, self.first_size(ctx.properties))
+            if ctx.adoption and not ctx.adoption.only_inside:  # it keeps the size that scaling gave it
+                adopted = len(ctx.adoption.resources)
+                sizes = sizes.changed(min(smallest, adopted), max(largest, adopted), adopted)
         else:
             sizes = sizes_of(ctx).changed(*(change.new[k] if k in change.changed else None for k in self.size_keys))
         ctx.data["sizes"] = asdict(sizes)

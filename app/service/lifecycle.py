@@ -5,23 +5,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from app.contract import Action, Status
-from app.engine import operations
+from app.contract import Action, Adoption, Status
+from app.engine import adopting, operations
 from app.engine.blueprint import Blueprint
 from app.engine.core import Core, Transaction
 from app.engine.identity import Identity
 from app.engine.library import Draft
 from app.engine.operations import Terms
+from app.engine.reading import Reader
 from app.engine.signals import remember_request
 from app.engine.validation import Sketch, sketch, unknown_pseudo_parameters
 from app.planning.change import same
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Conflict, NotFound
-from app.service.requests import GlobalEnvironment, StackRequest, Stored, compose
+from app.service.requests import GlobalEnvironment, StackRequest, Stored, compose, with_export
+from app.store import resources
 from app.store.database import Duplicate
-from app.store.rows import StackRow
+from app.store.rows import StackRow, storable
 from app.template.diagnostics import TemplateError
-from app.template.values import Json
 
 _STACK_NAME = re.compile(r"[a-zA-Z][a-zA-Z0-9_.-]{0,254}")
 
@@ -84,46 +85,82 @@ class Lifecycle:
         return Identity(stack_id, name, caller.project, stack_id)
 
     def create(self, caller: Caller, name: str, request: StackRequest) -> StackRow:
-        identity = self.new_identity(caller, name)
+        identity, reader = self.new_identity(caller, name), Reader(self.core)
+        action, adoptions = Action.CREATE, adopting.read_imports(request.imports)
+        if request.renames:
+            raise BadRequest("A new stack has no resource to rename.")
+        if request.adopt_stack_data:
+            request, export = with_export(request)
+            if adopting.is_free_id(reader, export.get("id")):  # so that OS::stack_id stays the same
+                identity = replace(identity, id=export["id"], root_id=export["id"])
+            exported = adopting.read_export(export.get("resources") or {})
+            action = Action.ADOPT
+            adoptions = adopting.with_free_stack_ids(reader, caller.project, exported, {name, identity.id}) | adoptions
         checked = self.check(caller, identity, request)
-        stack = operations.blank_stack(identity, caller.user, checked.blueprint.id, self.core.database.reader.now())
+        self._examine(identity, checked, adoptions, whole=action is Action.ADOPT)
+        stack = operations.blank_stack(identity, caller.user, checked.blueprint.id, reader.session.now())
         try:
             with self.core.transaction(stack.id, new_root=stack, durable=True) as tx:
                 tx.store(*checked.drafts)
-                operations.create(tx, stack, checked.blueprint, Terms.of(checked.blueprint))
+                operations.create(tx, stack, checked.blueprint, Terms.of(checked.blueprint), adoptions, action)
         except Duplicate:
             raise Conflict(f"The Stack ({name}) already exists.", "StackExists") from None
         return stack
 
+    def _examine(self, identity: Identity, checked: Checked, adoptions: Mapping[str, Adoption], *, whole: bool) -> None:
+        if problems := list(
+            adopting.Examiner(Reader(self.core), identity, whole=whole).problems(checked.sketch, adoptions)
+        ):
+            raise TemplateError(*problems)
+
     def update(self, caller: Caller, stack: StackRow, request: StackRequest, *, patch: bool = False) -> None:
+        imports = adopting.read_imports(request.imports)
         while True:
-            _refuse_update(stack)
+            refuse_update(stack)
             checked = self.check(caller, Identity.of(stack), request, stack, patch=patch)
-            with self._locked(stack) as (tx, latest):
+            self._examine(Identity.of(stack), checked, imports, whole=False)
+            with self.locked(stack) as (tx, latest):
                 # A PATCH builds on the newest request, so if another came first it is composed again.
                 if latest.definition_id == stack.definition_id:
-                    _refuse_update(latest)
-                    self._begin_update(tx, latest, checked)
+                    refuse_update(latest)
+                    self._begin_update(tx, latest, checked, imports, request.renames)
                     return
             stack = latest
 
-    def _begin_update(self, tx: Transaction, stack: StackRow, checked: Checked) -> None:
+    def _begin_update(
+        self,
+        tx: Transaction,
+        stack: StackRow,
+        checked: Checked,
+        imports: Mapping[str, Adoption],
+        renames: Mapping[str, str],
+    ) -> None:
         tx.store(*checked.drafts)
         operations.update(tx, stack, checked.blueprint, Terms.of(checked.blueprint))
+        if renames:
+            adopting.rename(tx, stack.id, renames, list(checked.blueprint.resources))
+        adopting.leave_imports(tx, stack.id, checked.sketch, imports)
         remember_request(tx, stack.id, checked.sketch)
         operations.flag_for_repair(tx, stack)  # a nested stack no longer matches what its parent asked for
         if checked.vanished:
             text = f"Using stored global environment entries that no longer exist: {', '.join(checked.vanished)}"
             tx.stack_event(tx.stack(stack.id), text)
 
-    def delete(self, stack: StackRow, options: Mapping[str, Json] | None = None) -> None:
-        with self._locked(stack) as (tx, latest):
-            operations.act(tx, latest, Action.DELETE, Terms(latest.timeout_mins), options)
+    def delete(self, stack: StackRow, retain: Sequence[str] = ()) -> None:
+        """`retain` lists the paths of resources to leave as they are."""
+        with self.locked(stack) as (tx, latest):
+            if unknown := [
+                path for path in retain if not _leads_to_a_resource(Reader(self.core, tx.session), stack.id, path)
+            ]:
+                raise BadRequest(f"The stack has no resource {unknown[0][:300]!r} to retain.")
+            operations.act(
+                tx, latest, Action.DELETE, Terms(latest.timeout_mins), {"retain": list(retain)} if retain else None
+            )
             operations.flag_for_repair(tx, latest)
 
     def act(self, stack: StackRow, action: Action) -> None:
         """Suspend, resume or check."""
-        with self._locked(stack) as (tx, latest):
+        with self.locked(stack) as (tx, latest):
             refuse_while_busy(latest)
             suspended = latest.action == Action.SUSPEND or (latest.action, latest.status) == (
                 Action.RESUME,
@@ -138,7 +175,7 @@ class Lifecycle:
             operations.act(tx, latest, action, Terms(latest.timeout_mins, latest.rollback))
 
     def cancel(self, stack: StackRow, *, rollback: bool) -> None:
-        with self._locked(stack) as (tx, latest):
+        with self.locked(stack) as (tx, latest):
             cancellable = (
                 Action.UPDATE,
                 Action.CREATE,
@@ -154,11 +191,18 @@ class Lifecycle:
             operations.cancel(tx, latest, rollback=rollback)
 
     @contextmanager
-    def _locked(self, stack: StackRow) -> Iterator[tuple[Transaction, StackRow]]:
+    def locked(self, stack: StackRow) -> Iterator[tuple[Transaction, StackRow]]:
         with self.core.transaction(stack.root_id, durable=True) as tx:
             if (latest := tx.stack(stack.id)).deleted_at is not None:
                 raise NotFound(f"The Stack ({stack.name}) could not be found.")
             yield tx, latest
+
+
+def _leads_to_a_resource(reader: Reader, stack_id: str, path: str) -> bool:
+    name, slash, rest = path.partition("/")
+    rows = resources.named(reader.session, stack_id, [storable(name)])
+    inside = (_leads_to_a_resource(reader, row.child_stack_id, rest) for row in rows if row.child_stack_id)
+    return any(inside) if slash else bool(rows)
 
 
 def refuse_while_busy(stack: StackRow) -> None:
@@ -166,11 +210,11 @@ def refuse_while_busy(stack: StackRow) -> None:
         raise Conflict(f"Stack {stack.name} already has an action ({stack.action}) in progress.")
 
 
-def _refuse_update(stack: StackRow) -> None:
+def refuse_update(stack: StackRow, doing: str = "Updating") -> None:
     if stack.action == Action.DELETE:
-        raise BadRequest("Updating a stack when it is deleting is not supported.", "NotSupported")
+        raise BadRequest(f"{doing} a stack when it is deleting is not supported.", "NotSupported")
     if stack.action == Action.SUSPEND or (stack.action == Action.RESUME and stack.status != Status.COMPLETE):
-        raise BadRequest("Updating a stack when it is suspended is not supported.", "NotSupported")
+        raise BadRequest(f"{doing} a stack when it is suspended is not supported.", "NotSupported")
     if stack.is_group:
         raise BadRequest("Updating a group's own stack is not supported: update the group.", "NotSupported")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from app.engine.blueprint import ROOT_FILE, Bundle, Definition
 from app.service.errors import BadRequest
 from app.template.environment import Environment, merge_environments, parse_environment
+from app.template.loading import load_document
 from app.template.template import Template, parse_template
 from app.template.values import Json
 
@@ -29,6 +30,8 @@ class StackRequest:
     disable_rollback: bool | None = None
     tags: Sequence[str] | None = None
     adopt_stack_data: Json = None
+    imports: Mapping[str, str] = field(default_factory=dict)  # a resource's path, and the id of what it adopts
+    renames: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,26 @@ def compose(
         "global_files": [key for key in operator.files if key not in files],
     }
     return Stored(Definition("", request.template, parameters=own.parameters, options=options), bundle), vanished
+
+
+def with_export(request: StackRequest) -> tuple[StackRequest, Mapping[str, Json]]:
+    """The request with what its adopt data holds, under anything that it gives itself; and that data."""
+    data = request.adopt_stack_data
+    export = load_document(data, "adopt data").data
+    for key, kind in (("files", dict), ("environment", dict), ("tags", list)):
+        if not isinstance(export.get(key) or kind(), kind):
+            raise BadRequest(f"The adopt data's `{key}` must be a {'map' if kind is dict else 'list'}.")
+    layers = [
+        parse_environment(export.get("environment"), "adopt data"),
+        parse_environment(request.environment, "environment"),
+    ]
+    return replace(
+        request,
+        template=request.template or export.get("template"),
+        environment=merge_environments(layers, {}).to_json(),
+        files={**(export.get("files") or {}), **request.files},
+        tags=request.tags or [str(tag) for tag in export.get("tags") or ()],
+    ), export
 
 
 def _patched(request: StackRequest, kept: Stored) -> StackRequest:

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from app.contract import Action
 from app.engine.blueprint import Blueprint
 from app.engine.core import Core
+from app.engine.exporting import GENERATED_VERSION
 from app.engine.identity import Identity
 from app.engine.reading import Reader
 from app.engine.scope import Output, outputs_of
@@ -22,7 +23,6 @@ from app.template.parameters import HOT_PSEUDO_PARAMETERS
 from app.template.values import Json
 
 _ARN = re.compile(r"arn:openstack:heat::[^/]*:stacks/([^/]+)/([^/]+)")
-_GENERATED_VERSION = "2015-04-30"
 
 
 def find(core: Core, caller: Caller, reference: str) -> StackRow:
@@ -126,7 +126,7 @@ def template(core: Core, stack: StackRow) -> Mapping[str, Json]:
         members = {
             row.name: _member(pinned[row.definition_id].definition.member, pinned[row.definition_id]) for row in rows
         }
-    return {"heat_template_version": _GENERATED_VERSION, "resources": members}
+    return {"heat_template_version": GENERATED_VERSION, "resources": members}
 
 
 def _member(values: Mapping[str, Json], blueprint: Blueprint) -> dict[str, Json]:

@@ -206,7 +206,7 @@ def _matching(table: Any, filters: Filters) -> list[ColumnElement[bool]]:
     ]
 
 
-def _paged(statement: Select[Any], keys: Sequence[Any], marked: Sequence[Any] | None, page: Page) -> Any:
+def _paged(statement: Select[*tuple[Any, ...]], keys: Sequence[Any], marked: Sequence[Any] | None, page: Page) -> Any:
     if marked is not None:
         position = tuple_(*keys)
         statement = statement.where(position < tuple(marked) if page.descending else position > tuple(marked))

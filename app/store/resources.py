@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, insert, select, update
 
 from app.store.database import NOW, Session
 from app.store.rows import ResourceRow, chunks, columns
-from app.store.tables import resources, stacks
+from app.store.tables import resources, stacks, steps
 
 
 class Outline(NamedTuple):
@@ -44,6 +44,9 @@ _BY_PHYSICAL_ID = (
     .where(_c.physical_id == bindparam("physical_id"), stacks.c.project == bindparam("project"), ~_c.twin)
     .order_by(_c.current.desc(), _c.id.desc())
 )
+_HOLDING = _SELECT.where(_c.physical_id == bindparam("physical_id"), _c.implementation == bindparam("kind"), ~_c.twin)
+_FORMERLY = _SELECT.where(_IN_STACK, _c.former_name.is_not(None), ~_c.twin)
+_OWN_BORROWED = update(resources).where(_c.borrowed_by == bindparam("root")).values(borrowed_by=None)
 _INSERT = insert(resources)
 _INSERT_ONE = _INSERT.returning(_c.id)
 _UPDATE = update(resources).where(_THIS)
@@ -82,6 +85,27 @@ def due_to_fire(session: Session) -> list[ResourceRow]:
 
 def by_physical_id(session: Session, project: str, physical_id: str) -> list[ResourceRow]:
     return list(map(ResourceRow._make, session.run(_BY_PHYSICAL_ID, {"project": project, "physical_id": physical_id})))
+
+
+def holding(session: Session, implementation: str, physical_id: str) -> list[ResourceRow]:
+    """In any project."""
+    return list(map(ResourceRow._make, session.run(_HOLDING, {"kind": implementation, "physical_id": physical_id})))
+
+
+def renamed(session: Session, stack_id: str) -> list[ResourceRow]:
+    return list(map(ResourceRow._make, session.run(_FORMERLY, {"stack": stack_id})))
+
+
+def rename(session: Session, stack_id: str, old: str, new: str) -> None:
+    """With the steps and nested stacks that know it by its name."""
+    session.run(update(resources).where(_c.stack_id == stack_id, _c.name == old).values(name=new, former_name=old))
+    session.run(update(steps).where(steps.c.stack_id == stack_id, steps.c.name == old).values(name=new))
+    owned = (stacks.c.parent_id == stack_id, stacks.c.parent_resource == old)
+    session.run(update(stacks).where(*owned).values(parent_resource=new))
+
+
+def own_what_was_borrowed(session: Session, root_id: str) -> None:
+    session.run(_OWN_BORROWED, {"root": root_id})
 
 
 def shown(rows: Sequence[ResourceRow]) -> dict[str, ResourceRow]:

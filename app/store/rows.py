@@ -62,6 +62,8 @@ class ResourceRow(NamedTuple):
     needs_repair: bool = False
     doubtful: bool = False
     rolled_in: bool = False
+    borrowed_by: str | None = None
+    former_name: str | None = None
     scheduled_at: float | None = None
 
 

@@ -109,11 +109,15 @@ resources = Table(
     _required("needs_repair", Boolean),  # something inside it is unhealthy
     _required("doubtful", Boolean),  # its create was cut short or repeated, so a twin may exist
     _required("rolled_in", Boolean),  # created by a rolling update
+    Column("borrowed_by", Text),  # adopted by this root's operation, which has not succeeded yet
+    Column("former_name", Text),
     Column("scheduled_at", Double),  # when beat should next fire it
     _required("created_at", Double),
     _required("updated_at", Double),
     Index("resources_name", "stack_id", "name"),
     _partial("resources_physical_id", "physical_id", where="physical_id IS NOT NULL"),
+    _partial("resources_borrowed", "borrowed_by", where="borrowed_by IS NOT NULL"),
+    _partial("resources_former_name", "stack_id", "former_name", where="former_name IS NOT NULL"),
     _partial("resources_schedule", "scheduled_at", where="scheduled_at IS NOT NULL"),
     sqlite_autoincrement=True,  # edges and steps hold row ids, so an id must never come back
 )

@@ -62,6 +62,9 @@ class Server(ResourceType):
     def find_created(self, ctx):
         return [machine.id for machine in self.cloud.machines.values() if machine.token == ctx.token]
 
+    def exists(self, ctx):
+        return ctx.physical_id in self.cloud.machines
+
     def handle_create(self, ctx):
         given = ctx.properties
         if ctx.physical_id is None:
@@ -104,6 +107,7 @@ class Server(ResourceType):
         machine = self.cloud.machines.get(ctx.physical_id)
         if machine is None or machine.state != "active":
             raise ResourceFailed("it is not active")
+        ctx.attributes.update(image=machine.image, size=machine.size)
 
     def _become(self, ctx, state):
         machine = self.cloud.machines[ctx.physical_id]

@@ -14,6 +14,7 @@ from app.contract import (
     Property,
     Range,
     Resource,
+    ResourceFailed,
     ResourceType,
 )
 
@@ -61,6 +62,17 @@ class RandomString(ResourceType):
 
     def reference(self, resource: Resource) -> Json:
         return resource.attributes.get("value")
+
+    def export_data(self, resource: Resource) -> dict[str, str]:
+        return {"value": resource.attributes["value"]} if resource.attributes else {}
+
+    def handle_adopt(self, ctx: Context) -> None:
+        """A new string would be a silent change of password, so without the old one this fails."""
+        value = ctx.adoption.resource_data.get("value") if ctx.adoption else None
+        if not isinstance(value, str):
+            raise ResourceFailed("Its record in the adopt data has no `value` under `resource_data`.")
+        ctx.physical_id = ctx.physical_id or ctx.physical_name
+        ctx.attributes["value"] = value
 
     def handle_create(self, ctx: Context) -> None:
         pools = _pools(ctx.properties)

@@ -126,6 +126,11 @@ class ResourceGroup(IndexedMembers, Group):
         ctx.data["removed_references"] = meant
 
     def prepare(self, ctx: Context, change: Change | None) -> None:
+        if change is None and ctx.adoption and not ctx.adoption.only_inside:
+            # Heat's export leaves out which names were removed, but they are the gaps.
+            present = {int(name) for name in ctx.adoption.resources if name.isdecimal() and len(name) < 7}
+            gaps = [str(index) for index in range(max(present, default=0)) if index not in present]
+            ctx.data["removed"] = list(dict.fromkeys([*map(str, ctx.adoption.data.get("removed", ())), *gaps]))
         self.remember(ctx, ctx.properties)
 
     def member(self, ctx: Context) -> Callable[[str], MemberSpec]:

@@ -95,6 +95,11 @@ class SoftwareDeployment(ResourceType):
         ctx.data["server_is_a_resource"] = ctx.find(ctx.properties["server"]) is not None
         return self._deploy(ctx, source)
 
+    def handle_adopt(self, ctx: Context) -> None:
+        """The server has applied it already, so nothing is offered again."""
+        for output in (_source(ctx, ctx.properties) or {}).get("outputs", ()):
+            ctx.attributes.setdefault(output["name"], None)
+
     def handle_update(self, ctx: Context, change: Change) -> bool:
         return bool(change.changed) and self.handle_create(ctx)
 

@@ -50,6 +50,9 @@ class TestResource(ResourceType):
     def judge(self, resource: Resource, change: Change) -> Verdict:
         return Verdict.REPLACE if change.changed and change.new["update_replace"] else super().judge(resource, change)
 
+    def export_data(self, resource: Resource) -> dict[str, str]:
+        return {"value": resource.attributes["output"]} if resource.attributes else {}
+
     def handle_create(self, ctx: Context) -> None:
         ctx.physical_id = ctx.physical_name
         ctx.attributes["output"] = ctx.properties["value"]

@@ -50,15 +50,19 @@ class WaitCondition(ResourceType):
         if failures := [str(signal["reason"]) for signal in signals.values() if signal["status"] == "FAILURE"]:
             raise ResourceFailed(";".join(failures), kind="WaitConditionFailure")
         if len(signals) >= count:
-            ctx.attributes[next(iter(self.attributes))] = json.dumps(
-                {k: signal["data"] for k, signal in signals.items()}
-            )
+            self._keep_data(ctx, signals)
             return True
         if (remaining := ctx.started_at + timeout - ctx.now) <= 0:
             raise ResourceFailed(f"{len(signals)} of {count} received", kind="WaitConditionTimeout")
         return NotYet(after=min(remaining, _SAFETY_POLL_SECONDS))
 
     check_update_complete = check_create_complete
+
+    def handle_adopt(self, ctx: Context) -> None:
+        self._keep_data(ctx, signals_of(self._handle(ctx)))
+
+    def _keep_data(self, ctx: Context, signals: dict[str, Json]) -> None:
+        ctx.attributes[next(iter(self.attributes))] = json.dumps({key: one["data"] for key, one in signals.items()})
 
     def _handle(self, ctx: Context) -> Resource:
         handle = ctx.find(ctx.properties[self.keys[0]])

@@ -43,6 +43,16 @@ class Handle(ResourceType):
     def handle_create(self, ctx: Context) -> None:
         ctx.physical_id = ctx.token
 
+    def handle_adopt(self, ctx: Context) -> None:
+        """It keeps its signals. Its URL is new, because it belongs to another stack."""
+        super().handle_adopt(ctx)
+        shown = ctx.adoption.metadata if ctx.adoption else {}
+        ctx.data["signals"] = {
+            key: {field: signal.get(field) for field in ("status", "reason", "data")}
+            for key, signal in shown.items()
+            if isinstance(signal, dict) and signal.get("status") in _STATUSES
+        }
+
     def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
         if not isinstance(body, dict | None):
             raise InvalidSignal("A wait condition's signal must be a JSON object.")

@@ -77,6 +77,19 @@ class File(ResourceType):
     def handle_update(self, ctx: Context, change: Change) -> None:
         self.handle_create(ctx)
 
+    def exists(self, ctx: Context) -> bool:
+        return Path(ctx.physical_id or "").is_file()
+
+    def handle_adopt(self, ctx: Context) -> None:
+        path = _path(ctx)
+        if str(path) != ctx.physical_id:
+            raise ResourceFailed(f"Its path is {path}, so it cannot adopt {ctx.physical_id}.")
+        with failing_as("It could not be adopted"), locked(self._notes / ctx.token):
+            if path.read_bytes() != ctx.properties["content"].encode():
+                raise ResourceFailed(f"{path} does not have the content that the template gives.")
+            write_note(self._note(ctx), [_fingerprint(path)])
+        ctx.attributes["path"] = str(path)
+
     def handle_check(self, ctx: Context) -> None:
         path = _path(ctx)
         if not self._is_ours(ctx):

@@ -30,6 +30,18 @@ class Port(ResourceType):
             ctx.physical_id = ctx.physical_id or self._claim(ctx)
         ctx.attributes["port"] = int(ctx.physical_id)
 
+    def exists(self, ctx: Context) -> bool:
+        return (ctx.physical_id or "").isdecimal() and 0 < int(ctx.physical_id or 0) < 65536
+
+    def handle_adopt(self, ctx: Context) -> None:
+        port = int(ctx.physical_id or 0)
+        with failing_as("The port could not be claimed"):
+            self._claims.mkdir(mode=0o700, parents=True, exist_ok=True)
+            (draft := self._claims / f".{ctx.token}").unlink(missing_ok=True)
+            draft.symlink_to(ctx.token)
+            draft.replace(self._claims / str(port))
+        ctx.physical_id, ctx.attributes["port"] = str(port), port
+
     def handle_delete(self, ctx: Context) -> None:
         if ctx.physical_id and self._owner(ctx.physical_id) == ctx.token:
             (self._claims / ctx.physical_id).unlink(missing_ok=True)

@@ -97,6 +97,10 @@ class Process(ResourceType):
     def find_created(self, ctx: Context) -> Sequence[str]:
         return [ctx.token] if self._runs(ctx).processes() else []
 
+    def exists(self, ctx: Context) -> bool:
+        """A process is known by its token, so only one from Stoker's own export can be adopted."""
+        return self._runs(ctx).main_process(str(ctx.data.get("run", ""))) is not None
+
     def handle_create(self, ctx: Context) -> Json:
         ctx.physical_id = ctx.token
         return self._start(ctx)

@@ -48,7 +48,7 @@ class Config(ResourceType):
         given = ctx.properties
         inputs, outputs = stored_inputs(given.get("inputs")), stored_outputs(given.get("outputs"))
         body = config_body(ctx.physical_name, self.group(ctx), self.content(ctx), inputs, outputs, given.get("options"))
-        ctx.physical_id = ctx.documents.new_id()
+        ctx.physical_id = ctx.physical_id or ctx.documents.new_id()
         ctx.documents.put(CONFIG, ctx.physical_id, body)
 
     def handle_delete(self, ctx: Context) -> None:

@@ -76,11 +76,29 @@ def upgrade() -> None:
         sa.Column("needs_repair", sa.Boolean(), nullable=False),
         sa.Column("doubtful", sa.Boolean(), nullable=False),
         sa.Column("rolled_in", sa.Boolean(), nullable=False),
+        sa.Column("borrowed_by", sa.Text(), nullable=True),
+        sa.Column("former_name", sa.Text(), nullable=True),
         sa.Column("scheduled_at", sa.Double(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "resources_borrowed",
+        "resources",
+        ["borrowed_by"],
+        unique=False,
+        sqlite_where=sa.text("borrowed_by IS NOT NULL"),
+        postgresql_where=sa.text("borrowed_by IS NOT NULL"),
+    )
+    op.create_index(
+        "resources_former_name",
+        "resources",
+        ["stack_id", "former_name"],
+        unique=False,
+        sqlite_where=sa.text("former_name IS NOT NULL"),
+        postgresql_where=sa.text("former_name IS NOT NULL"),
     )
     op.create_index("resources_name", "resources", ["stack_id", "name"], unique=False)
     op.create_index(
