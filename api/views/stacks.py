@@ -108,7 +108,7 @@ def update_stack(body: Loaded) -> ResponseReturnValue:
 @routes.input(schemas.DeleteQuery, "query", arg_name="query")
 @routes.doc(responses=[204])
 def delete_stack(query: Loaded) -> ResponseReturnValue:
-    lifecycle().delete(addressed_stack(), query["retain"])
+    lifecycle().delete(addressed_stack(), query["retain"], caller())
     return "", 204
 
 
@@ -120,7 +120,7 @@ def act_on_stack(body: Loaded) -> ResponseReturnValue:
     if action.startswith("cancel_"):
         lifecycle().cancel(addressed_stack(), rollback=action == "cancel_update")
     else:
-        lifecycle().act(addressed_stack(), Action(action.upper()))
+        lifecycle().act(addressed_stack(), Action(action.upper()), caller())
     return jsonify(None)
 
 

@@ -115,6 +115,17 @@ class Context(Resource, Protocol):
     def adoption(self) -> Adoption | None:
         """What it is taking over, for as long as that lasts."""
 
+    @property
+    def credentials(self) -> Json:
+        """What `Cloud.delegate` gave for this tree of stacks, if anything."""
+
+    def namesakes(self) -> Sequence[Resource]:
+        """The other resources that bear this name: the one that it replaces, or replacements that were given up.
+
+        A type that `holds_exclusively` takes what it needs from them in `handle_create`. When a rollback returns to
+        it, it gets a `handle_update` in which nothing has changed, to take those things back.
+        """
+
     def note(self, text: str) -> None:
         """Add an event to the resource's history."""
 

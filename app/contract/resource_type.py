@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from app.contract.children import Nested
+from app.contract.cloud import Declarations, Declared
 from app.contract.context import Context, Resource
 from app.contract.errors import UnknownAttribute
 from app.contract.schema import Attribute, OnChange, Problem, Schema
@@ -43,6 +44,9 @@ class ResourceType:
     attributes: ClassVar[Mapping[str, Attribute]] = {}
     update_policy: ClassVar[Schema | None] = {}
     validate_ignores: ClassVar[tuple[str, ...]] = ()  # properties that `validate` can do without
+    service: ClassVar[str | None] = None  # the cloud's service that it needs, such as "compute"
+    # It may hold something that only one resource can, such as a port or a name. See `Context.namesakes`.
+    holds_exclusively: ClassVar[bool] = False
     admin_only: ClassVar[bool] = False
     # False promises that handlers change nothing outside their context, so no intent need be committed before them.
     acts_outside: ClassVar[bool] = True
@@ -58,6 +62,10 @@ class ResourceType:
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> Nested | None:
         """What the nested stack would hold, so that it can be validated. Values may still be UNKNOWN."""
         return None
+
+    def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterable[str]:
+        """What it needs in its stack without naming it. A dependency that would make a cycle is dropped."""
+        return ()
 
     def preview(self, ctx: Context, change: Change | None) -> Nested | None:
         """The same for a preview, in which a group names all its members. Nothing done to `ctx` is stored."""
@@ -134,6 +142,10 @@ class ResourceType:
 
     def handle_check(self, ctx: Context) -> Json:
         """Raise if the real thing is missing or unhealthy."""
+
+    def read_live(self, ctx: Context) -> Mapping[str, Json] | None:
+        """The properties that can be read from the real thing, as a template would give them; None if it is gone."""
+        return {}
 
     def handle_snapshot(self, ctx: Context) -> Json: ...
 

@@ -1,6 +1,6 @@
 """A resource while a handler runs. Nothing that the handler does here is stored before the step commits."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from app.contract import Action, Adoption, Resource
@@ -11,10 +11,10 @@ from app.engine.core import Transaction
 from app.engine.doorbell import StepKind
 from app.engine.identity import Identity
 from app.engine.phases import Goal, new_step
-from app.engine.project_documents import ProjectDocuments, write
+from app.engine.project_documents import CREDENTIALS, ProjectDocuments, write
 from app.engine.reading import Reader, StoredResource
 from app.planning.secrets import mask_text
-from app.store import documents, steps
+from app.store import documents, resources, steps
 from app.store.rows import ResourceRow, StepRow, storable
 from app.template.values import Json
 
@@ -56,6 +56,15 @@ class StepContext(StoredResource):
     @property
     def adoption(self) -> Adoption | None:
         return Adoption.from_json(self.state.adoption) if self.state.adoption else None
+
+    @cached_property
+    def credentials(self) -> Json:
+        found = self.documents.get(CREDENTIALS, self.stack.root_id)
+        return found.body if found else None
+
+    def namesakes(self) -> Sequence[Resource]:
+        rows = resources.named(self.reader.session, self.stack.id, [self.name])
+        return [self.reader.resource(row) for row in rows if row.id != self.row.id and row.applied is not None]
 
     def note(self, text: str) -> None:
         self.notes.append(self.masked(text))

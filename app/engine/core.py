@@ -8,6 +8,7 @@ from random import Random, SystemRandom
 from uuid import UUID
 
 from app.contract.catalog import Catalog
+from app.contract.cloud import Cloud
 from app.engine.cache import Recent
 from app.engine.doorbell import Doorbell, Ring, StepKind
 from app.engine.identity import Identity
@@ -32,9 +33,10 @@ class Core:
     doorbell: Doorbell
     settings: EngineSettings = field(default_factory=EngineSettings)
     random: Random = field(default_factory=SystemRandom)
+    cloud: Cloud = field(default_factory=Cloud)
 
     def __post_init__(self) -> None:
-        self.library = Library(self.vault, self.settings.region)
+        self.library = Library(self.vault, self.catalog, self.settings.region)
         self.identities: Recent[Identity] = Recent(10_000)
 
     def new_id(self) -> str:

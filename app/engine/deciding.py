@@ -132,7 +132,8 @@ def _judge(resource: StoredResource, wanted: Resolved, undoing: bool) -> Verdict
     if any(key in schema and schema[key].on_change is OnChange.REFUSE for key in change.changed):
         return Verdict.REPLACE
     verdict = wanted.kind.judge(resource, change)
-    settled = row.status == Status.COMPLETE and not change.metadata_changed
+    lent = wanted.kind.holds_exclusively and not row.current  # to its replacement
+    settled = row.status == Status.COMPLETE and not (change.metadata_changed or lent)
     return verdict if settled else max(verdict, Verdict.UPDATE)
 
 

@@ -6,9 +6,10 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
-from app.engine import refresh, resource_steps, signals, stack_steps, twins
+from app.engine import credentials, refresh, resource_steps, signals, stack_steps, twins
 from app.engine.core import Core
 from app.engine.doorbell import StepKind
+from app.engine.phases import Goal
 from app.store import resources, steps
 from app.store.rows import StepRow
 
@@ -39,7 +40,7 @@ class Engine:
         with self._lock:
             self._running[step_id] += 1
         try:
-            _RUNNERS[kind](core, *claimed)
+            (credentials.run if claimed[0].goal == Goal.RELEASE else _RUNNERS[kind])(core, *claimed)
         finally:
             with self._lock:
                 self._running -= Counter([step_id])

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from app.contract import Action, Status
 from app.engine import operations
 from app.engine.core import Transaction
+from app.engine.doorbell import StepKind
 from app.engine.identity import Identity
-from app.engine.phases import Goal
 from app.engine.reading import Reader, StoredResource
 from app.store import resources, stacks, steps
 from app.store.rows import ResourceRow, StackRow
@@ -89,7 +89,9 @@ def abandon(tx: Transaction, top: StackRow, reason: str) -> None:
     forgotten = {row.id for row in rows}
     for stack in tree:
         twins = {row.id for row in resources.outline(tx.session, stack.id) if row.twin}
-        ended = [s for s in steps.of_stack(tx.session, stack.id) if s.goal != Goal.REAP and s.resource_id not in twins]
+        ended = [
+            s for s in steps.of_stack(tx.session, stack.id) if s.kind != StepKind.REAP and s.resource_id not in twins
+        ]
         steps.remove(tx.session, [step.id for step in ended])
     # A late report of a twin must not lead to the thing that was given up, so a doubtful row stays as a tombstone.
     tombstones = [row.id for row in rows if row.doubtful and row.physical_id]

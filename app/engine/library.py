@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import partial
 
+from app.contract.catalog import Catalog
 from app.engine.blueprint import Blueprint, Bundle, Definition
 from app.engine.cache import Recent
 from app.engine.identity import Identity
+from app.engine.implied import with_implied_dependencies
 from app.store import definitions
 from app.store.database import Session
 from app.store.vault import Vault
@@ -26,8 +28,8 @@ class Draft:
 
 
 class Library:
-    def __init__(self, vault: Vault, region: str) -> None:
-        self._vault, self._region = vault, region
+    def __init__(self, vault: Vault, catalog: Catalog, region: str) -> None:
+        self._vault, self._catalog, self._region = vault, catalog, region
         self._bundles: Recent[Bundle] = Recent(64)
         self._definitions: Recent[Definition] = Recent(256)
         self._blueprints: Recent[Blueprint] = Recent(256)
@@ -59,6 +61,7 @@ class Library:
     def compile(self, session: Session, definition_id: str, definition: Definition, stack: Identity) -> Blueprint:
         bundle = self.bundle(session, definition.bundle_id)
         built = Blueprint(definition, bundle, partial(self.pseudo_parameters, stack), id=definition_id)
+        built.resources = with_implied_dependencies(built, self._catalog)
         return self._blueprints.put(definition_id if built.fits_any_stack else (definition_id, stack.id), built)
 
     def pseudo_parameters(self, stack: Identity, template: Template) -> Mapping[str, Json]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from app.contract import Action, Adoption, ResourceFailed, Status
-from app.engine import phases
+from app.engine import credentials, phases
 from app.engine.blueprint import Blueprint
 from app.engine.core import Transaction
 from app.engine.doorbell import StepKind
@@ -186,8 +186,10 @@ def complete(tx: Transaction, stack: StackRow, reason: str | None = None) -> Non
     columns: dict[str, Any] = {}
     if stack.action == Action.DELETE:
         columns["deleted_at"] = tx.now
-        for snapshot in documents.find(tx.session, stack.project, SNAPSHOT, stack.id) if stack.depth == 0 else ():
-            documents.remove(tx.session, SNAPSHOT, snapshot.id)
+        if stack.depth == 0:
+            credentials.release_when_idle(tx, stack)
+            for snapshot in documents.find(tx.session, stack.project, SNAPSHOT, stack.id):
+                documents.remove(tx.session, SNAPSHOT, snapshot.id)
     elif stack.action in (Action.CREATE, Action.ADOPT, Action.UPDATE, Action.RESTORE):
         columns["completed_definition_id"] = stack.definition_id
         if stack.depth == 0:

@@ -39,6 +39,7 @@ class Goal(StrEnum):
     TIMEOUT = "TIMEOUT"
     REFRESH = "REFRESH"
     REAP = "REAP"
+    RELEASE = "RELEASE"
 
 
 # These act on a resource outside any operation. No operation waits for them, or stops them.

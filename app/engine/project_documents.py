@@ -9,6 +9,8 @@ from app.store.rows import storable
 from app.store.vault import Vault
 from app.template.values import Json
 
+CREDENTIALS = "credentials"  # the kind of document that holds a tree's; its id is the root's
+
 
 class ProjectDocuments:
     """The contract's `DocumentsView`."""

@@ -85,7 +85,7 @@ def record(
     row = ctx.changed_row(resources.get(tx.session, ctx.row.id) if signalled else None)
     row = _concluded(tx, ctx, step, row._replace(doubtful=row.doubtful or in_doubt), outcome)
     row = begin(tx, ctx.reader, step, intent, row) if intent else resources.save(tx.session, ctx.row, row)
-    if in_doubt:
+    if in_doubt and (step.takeovers or not (ctx.row.doubtful and isinstance(outcome, Later))):  # not on every retry
         twins.look_later(tx, ctx.identity, row)
     step = step._replace(resource_id=row.id)
     if held.held_since is not None:

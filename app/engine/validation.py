@@ -1,6 +1,6 @@
 """Finding everything that is wrong with a request, through nested stacks and groups, before any of it is stored."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from app.contract import UNKNOWN, Nested, NestedResources, NestedTemplate, Problem, ResourceType
@@ -8,12 +8,13 @@ from app.contract.catalog import Catalog
 from app.engine.blueprint import Blueprint
 from app.engine.children import nested_definition
 from app.engine.deciding import checked_properties, conform_or_keep, declared_secrets
+from app.engine.foresight import BeforeAnythingExists, evaluated
 from app.engine.settings import EngineSettings
 from app.planning.secrets import found_in, mask_text
 from app.store.rows import storable
 from app.template.diagnostics import Diagnostic, Position, TemplateError, suggest, suggest_or_list
 from app.template.environment import is_template_name
-from app.template.expressions import Expr, evaluate, uses
+from app.template.expressions import Expr, uses
 from app.template.template import ResourceSpec, Template
 from app.template.values import Json, canonical_json
 
@@ -28,6 +29,22 @@ class Sketch:
     resources: dict[str, "SketchedResource"] = field(default_factory=dict)
     diagnostics: list[Diagnostic] = field(default_factory=list)
     size: int = 0  # resources, nested ones included
+
+    def walk(self) -> Iterator[tuple["Sketch", "SketchedResource"]]:
+        """Every resource at any depth, with its stack. Stacks that are alike share a sketch, and come once."""
+        seen, pending = {id(self)}, [self]
+        while pending:
+            stack = pending.pop()
+            for sketched in stack.resources.values():
+                yield stack, sketched
+                if sketched.nested is not None and id(sketched.nested) not in seen:
+                    seen.add(id(sketched.nested))
+                    pending.append(sketched.nested)
+
+    @property
+    def needs_credentials(self) -> bool:
+        """A nested stack whose content is not known yet might."""
+        return any(one.kind.service or (one.kind.is_stack and one.nested is None) for _, one in self.walk())
 
     @property
     def errors(self) -> list[Diagnostic]:
@@ -83,8 +100,11 @@ class _Validator:
             path = ("outputs", output.name)
             result.diagnostics += _bad_attributes(result, output.value, path)
             # Heat accepts these, and shows the error as the output's value.
-            _evaluated(
-                output.value, blueprint, path, lambda d: result.diagnostics.append(replace(d, severity="warning"))
+            evaluated(
+                output.value,
+                BeforeAnythingExists(blueprint),
+                path,
+                lambda d: result.diagnostics.append(replace(d, severity="warning")),
             )
         unique = dict.fromkeys(replace(d, message=mask_text(d.message, blueprint.secrets)) for d in result.diagnostics)
         result.diagnostics = sorted(unique, key=lambda d: d.severity)[:_MOST_REPORTED]
@@ -95,9 +115,9 @@ class _Validator:
         path = ("resources", spec.name)
         if spec.name + spec.type != storable(spec.name + spec.type):
             report(Diagnostic("bad-resource", "A name or type holds NUL or invalid Unicode", spec.position(), path))
-        given = _evaluated(spec.properties, blueprint, (*path, "properties"), report)
-        _evaluated(spec.metadata, blueprint, (*path, "metadata"), report)
-        policy = _evaluated(spec.update_policy, blueprint, (*path, "update_policy"), report)
+        given = evaluated(spec.properties, BeforeAnythingExists(blueprint), (*path, "properties"), report)
+        evaluated(spec.metadata, BeforeAnythingExists(blueprint), (*path, "metadata"), report)
+        policy = evaluated(spec.update_policy, BeforeAnythingExists(blueprint), (*path, "update_policy"), report)
         try:
             implementation, file = blueprint.implementation(spec.name, spec.type)
             kind = self._type(blueprint, implementation)
@@ -235,22 +255,6 @@ def _bad_attributes(stack: Sketch, expr: Expr, path: tuple[str, ...]) -> Iterato
             )
 
 
-def _evaluated(expr: Expr, blueprint: Blueprint, path: tuple[str, ...], report: Callable[[Diagnostic], None]) -> Json:
-    """Each faulty function is reported, and stands as unknown."""
-    if isinstance(expr, dict):
-        return {key: _evaluated(item, blueprint, (*path, str(key)), report) for key, item in expr.items()}
-    if isinstance(expr, list):
-        return [_evaluated(item, blueprint, (*path, str(index)), report) for index, item in enumerate(expr)]
-    if isinstance(expr, str | int | float | None):
-        return expr
-    try:
-        return evaluate(expr, _BeforeAnythingExists(blueprint))
-    except TemplateError as error:
-        for diagnostic in error.diagnostics:
-            report(replace(diagnostic, path=path))
-        return UNKNOWN
-
-
 def _placed(diagnostic: Diagnostic, path: tuple[str, ...], at: Position | None) -> Diagnostic:
     return replace(diagnostic, path=path, at=diagnostic.at or at)
 
@@ -259,30 +263,3 @@ def _about(spec: ResourceSpec, section: str, problem: Problem, secrets: set[str]
     at = spec.position(section, *problem.path, key=problem.code == "unknown-property") or spec.position()
     path = ("resources", spec.name, section, *map(str, problem.path))
     return Diagnostic(problem.code, mask_text(problem.message, secrets), at, path, problem.hint)
-
-
-class _BeforeAnythingExists:
-    def __init__(self, blueprint: Blueprint) -> None:
-        self._blueprint = blueprint
-
-    def parameter(self, name: str) -> Json:
-        template = self._blueprint.template
-        return UNKNOWN if template and name in template.pseudo_parameter_names else self._blueprint.parameters[name]
-
-    def file(self, key: str) -> str:
-        return self._blueprint.bundle.files[key]
-
-    def reference(self, resource: str) -> Json:
-        return UNKNOWN
-
-    def attribute(self, resource: str, name: str, path: Sequence[str | int]) -> Json:
-        return UNKNOWN
-
-    def attributes(self, resource: str) -> Json:
-        return UNKNOWN
-
-    def facade(self, key: str) -> Json:
-        return UNKNOWN
-
-    def availability_zones(self) -> Json:
-        return UNKNOWN

@@ -1,6 +1,8 @@
 """Who is asking."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from app.template.values import Json
 
 
 @dataclass(frozen=True)
@@ -8,3 +10,4 @@ class Caller:
     project: str
     user: str
     admin: bool = False
+    login: Json = field(default=None, repr=False, compare=False)  # for the cloud: see app.contract.cloud

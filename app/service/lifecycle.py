@@ -1,12 +1,12 @@
 """Requests that start or end an operation. Each is checked whole, and is on disk before it is answered."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from app.contract import Action, Adoption, Status
-from app.engine import adopting, operations
+from app.engine import adopting, credentials, operations
 from app.engine.blueprint import Blueprint
 from app.engine.core import Core, Transaction
 from app.engine.identity import Identity
@@ -100,7 +100,11 @@ class Lifecycle:
         self._examine(identity, checked, adoptions, whole=action is Action.ADOPT)
         stack = operations.blank_stack(identity, caller.user, checked.blueprint.id, reader.session.now())
         try:
-            with self.core.transaction(stack.id, new_root=stack, durable=True) as tx:
+            with (
+                self._delegation(caller, stack, needed=checked.sketch.needs_credentials) as delegate,
+                self.core.transaction(stack.id, new_root=stack, durable=True) as tx,
+            ):
+                delegate(tx)
                 tx.store(*checked.drafts)
                 operations.create(tx, stack, checked.blueprint, Terms.of(checked.blueprint), adoptions, action)
         except Duplicate:
@@ -119,7 +123,7 @@ class Lifecycle:
             refuse_update(stack)
             checked = self.check(caller, Identity.of(stack), request, stack, patch=patch)
             self._examine(Identity.of(stack), checked, imports, whole=False)
-            with self.locked(stack) as (tx, latest):
+            with self.locked(stack, caller, needs_credentials=checked.sketch.needs_credentials) as (tx, latest):
                 # A PATCH builds on the newest request, so if another came first it is composed again.
                 if latest.definition_id == stack.definition_id:
                     refuse_update(latest)
@@ -146,9 +150,9 @@ class Lifecycle:
             text = f"Using stored global environment entries that no longer exist: {', '.join(checked.vanished)}"
             tx.stack_event(tx.stack(stack.id), text)
 
-    def delete(self, stack: StackRow, retain: Sequence[str] = ()) -> None:
+    def delete(self, stack: StackRow, retain: Sequence[str] = (), caller: Caller | None = None) -> None:
         """`retain` lists the paths of resources to leave as they are."""
-        with self.locked(stack) as (tx, latest):
+        with self.locked(stack, caller) as (tx, latest):
             if unknown := [
                 path for path in retain if not _leads_to_a_resource(Reader(self.core, tx.session), stack.id, path)
             ]:
@@ -158,9 +162,9 @@ class Lifecycle:
             )
             operations.flag_for_repair(tx, latest)
 
-    def act(self, stack: StackRow, action: Action) -> None:
+    def act(self, stack: StackRow, action: Action, caller: Caller | None = None) -> None:
         """Suspend, resume or check."""
-        with self.locked(stack) as (tx, latest):
+        with self.locked(stack, caller) as (tx, latest):
             refuse_while_busy(latest)
             suspended = latest.action == Action.SUSPEND or (latest.action, latest.status) == (
                 Action.RESUME,
@@ -191,8 +195,32 @@ class Lifecycle:
             operations.cancel(tx, latest, rollback=rollback)
 
     @contextmanager
-    def locked(self, stack: StackRow) -> Iterator[tuple[Transaction, StackRow]]:
-        with self.core.transaction(stack.root_id, durable=True) as tx:
+    def _delegation(
+        self, caller: Caller | None, stack: StackRow, *, needed: bool
+    ) -> Iterator[Callable[[Transaction], None]]:
+        """A member of the project who acts on a stack takes it over, so it does not die with its creator's account."""
+        core, made = self.core, None
+        if caller is not None and caller.login is not None and caller.project == stack.project:
+            holder = credentials.holder(core, core.database.reader, stack)
+            if holder != caller.user and (needed or holder is not None):
+                made = core.cloud.delegate(caller.login)
+        try:
+            yield lambda tx: None if made is None or caller is None else credentials.keep(tx, stack, caller.user, made)
+        except Exception:
+            if made is not None:
+                with suppress(Exception):  # the refusal is what the caller has to hear of
+                    core.cloud.release(made)
+            raise
+
+    @contextmanager
+    def locked(
+        self, stack: StackRow, caller: Caller | None = None, *, needs_credentials: bool = False
+    ) -> Iterator[tuple[Transaction, StackRow]]:
+        with (
+            self._delegation(caller, stack, needed=needs_credentials) as delegate,
+            self.core.transaction(stack.root_id, durable=True) as tx,
+        ):
+            delegate(tx)
             if (latest := tx.stack(stack.id)).deleted_at is not None:
                 raise NotFound(f"The Stack ({stack.name}) could not be found.")
             yield tx, latest

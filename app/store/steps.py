@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Double, Update, bindparam, case, delete, f
 
 from app.store.database import NOW, Session
 from app.store.rows import StepRow, chunks, columns
-from app.store.tables import steps
+from app.store.tables import stacks, steps
 
 # Countdown tasks sit in a worker's memory, so longer waits stay in SQL until they are this close.
 HORIZON_SECONDS = 3.0
@@ -193,6 +193,12 @@ def any_attached(session: Session, stack_id: str) -> bool:
 
 def any_watching(session: Session, row_id: int, goal: str) -> bool:
     return bool(session.run(_ANY_WATCHING, {"row": row_id, "with_goal": goal}))
+
+
+def any_but(session: Session, root_id: str, goal: str) -> bool:
+    """Whether the tree has a step with another goal."""
+    in_tree = _c.stack_id.in_(select(stacks.c.id).where(stacks.c.root_id == root_id))
+    return bool(session.run(select(_c.id).where(in_tree, _c.goal != goal).limit(1)))
 
 
 def earliest_hold(session: Session, root_id: str) -> float | None:

@@ -1,0 +1,49 @@
+"""What the orchestrator needs from a cloud, besides its resource types.
+
+A `login` is what the API learnt about the caller; it lasts as long as their token. `credentials` outlive it.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from app.template.values import Json
+
+
+class Cloud:
+    """This base is a deployment with no cloud."""
+
+    def why_unavailable(self, login: Json, service: str) -> str | None:
+        return f"no cloud is configured, so there is no {service} service"
+
+    def violation(self, login: Json, constraint: str, value: Json) -> str | None:
+        """Why a value breaks a custom constraint such as `nova.flavor`."""
+        return None
+
+    def delegate(self, login: Json) -> Json:
+        """Credentials with the caller's own rights, or None if the types need none from the caller."""
+        return None
+
+    def release(self, credentials: Json) -> None:
+        """Withdraw them. It is called again if it raises, and must succeed if they are gone already."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    """A resource as its template declares it. `get_resource` gives `Ref`; what else is not known yet is UNKNOWN."""
+
+    name: str
+    implementation: str
+    properties: Mapping[str, Json]
+
+
+class Ref(str):
+    """Stands for the id of the resource of this name."""
+
+    __slots__ = ()
+
+
+class Declarations(Protocol):
+    def get(self, name: str) -> Declared | None: ...
+
+    def of_type(self, implementation: str) -> Sequence[Declared]: ...
