@@ -11,6 +11,7 @@ from app.resources import builtin_catalog, local
 from app.service.lifecycle import Lifecycle
 from app.store.database import Database
 from app.store.vault import Vault
+from stoker.global_environment import load_global_environment
 from stoker.plugins import load_plugins
 from stoker.settings import Settings
 
@@ -41,4 +42,4 @@ def build_api(settings: Settings, engine: Engine) -> "Flask":
     from api.server import ApiConfig, create_app  # a worker has no use for Flask
 
     config = ApiConfig(auth=settings.auth, token=settings.token, public_url=settings.public_url)
-    return create_app(Lifecycle(engine.core), config)
+    return create_app(Lifecycle(engine.core, load_global_environment(settings.environment_dir)), config)

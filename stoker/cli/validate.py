@@ -1,12 +1,14 @@
 """`stoker validate`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
 from stoker.cli.remote import Format, Formatted, print_json
+from stoker.cli.serve import EnvironmentDir, PluginDir
 from stoker.cli.stack import Environments, ParameterFiles, Parameters
 from stoker.cli.text import printable
 
@@ -23,6 +25,8 @@ def validate(
     environments: Environments = None,
     parameters: Parameters = None,
     parameter_files: ParameterFiles = None,
+    environment_dir: EnvironmentDir = None,
+    plugin_dir: PluginDir = None,
     output: Formatted = Format.TABLE,
 ) -> None:
     """Check a template, and all that it nests, with no server.
@@ -31,7 +35,8 @@ def validate(
     """
     from stoker.cli.request import stack_fields
 
-    found = _diagnose(stack_fields(template, environments, parameters, parameter_files))
+    fields = stack_fields(template, environments, parameters, parameter_files)
+    found = _diagnose(fields, environment_dir=environment_dir, plugin_dir=plugin_dir)
     errors = sum(diagnostic.severity == "error" for diagnostic in found)
     if output is Format.JSON:
         print_json({"valid": not errors, "diagnostics": [_as_json(diagnostic) for diagnostic in found]})
@@ -44,20 +49,22 @@ def validate(
         raise typer.Exit(1)
 
 
-def _diagnose(fields: "Json") -> list["Diagnostic"]:
+def _diagnose(fields: "Json", **flags: Path | None) -> list["Diagnostic"]:
     from app.engine.blueprint import Blueprint
     from app.engine.settings import EngineSettings
     from app.engine.validation import sketch, unknown_pseudo_parameters
-    from app.service.requests import GlobalEnvironment, StackRequest, compose
+    from app.service.requests import StackRequest, compose
     from app.template.diagnostics import TemplateError
+    from stoker.global_environment import load_global_environment
     from stoker.settings import load_settings
     from stoker.wiring import build_catalog
 
-    settings = load_settings()
+    settings = load_settings(**flags)
     # As on a plain `stoker up`, the local types are on unless a setting turns them off.
     catalog = build_catalog(settings.model_copy(update={"local_resources": settings.local_resources is not False}))
+    operator = load_global_environment(settings.environment_dir)
     try:
-        stored, _ = compose(StackRequest(**fields), GlobalEnvironment(), admin=True)
+        stored, _ = compose(StackRequest(**fields), operator, admin=True)
         blueprint = Blueprint(stored.definition, stored.bundle, unknown_pseudo_parameters, allow_missing=True)
         found = sketch(blueprint, catalog, EngineSettings(), allow_missing=True).diagnostics
     except TemplateError as error:

@@ -27,6 +27,8 @@ class Bundle:
     template: str | None
     files: dict[str, str]
     environment_files: list[str]
+    templates: list[str]
+    """The keys of the files that are used as types."""
 
 
 @dataclass
@@ -35,15 +37,19 @@ class _Document:
     links: dict[Reference, Location] = field(default_factory=dict)
 
 
-def gather(template: str | None, environments: list[str]) -> Bundle:
-    """`template` and `environments` are paths or URLs, as given on the command line."""
+def gather(template: str | None, environments: list[str], *, by_url: bool = False) -> Bundle:
+    """`template` and `environments` are paths or URLs. Files keep the names that they were given, unless `by_url`."""
     here = Path.cwd()
     root = None if template is None else _resolve(template, here)
     named = [(name, _resolve(name, here)) for name in environments]
     documents = _read_all(root, [location for _, location in named])
 
-    written = [(ref.target, location) for document in documents.values() for ref, location in document.links.items()]
-    keys = _choose_keys(written + named, root.parent if isinstance(root, Path) else here)
+    links = [link for document in documents.values() for link in document.links.items()]
+    written = [(ref.target, location) for ref, location in links]
+    if by_url:
+        keys = {(name, location): _as_url(location) for name, location in written + named}
+    else:
+        keys = _choose_keys(written + named, root.parent if isinstance(root, Path) else here)
     texts = {}
     for location, document in documents.items():
         targets = {ref: keys[ref.target, linked] for ref, linked in document.links.items()}
@@ -52,6 +58,7 @@ def gather(template: str | None, environments: list[str]) -> Bundle:
         template=None if root is None else texts[root],
         files={key: texts[location] for (_, location), key in keys.items()},
         environment_files=[keys[entry] for entry in named],
+        templates=sorted({keys[ref.target, location] for ref, location in links if ref.is_template}),
     )
 
 
@@ -95,6 +102,10 @@ def _choose_keys(uses: list[tuple[str, Location]], top: Path) -> dict[tuple[str,
                 key = f"./{key}"
         keys[name, location] = key
     return keys
+
+
+def _as_url(location: Location) -> str:
+    return location.as_uri() if isinstance(location, Path) else location
 
 
 def _resolve(name: str, base: Location) -> Location:

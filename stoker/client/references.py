@@ -30,8 +30,7 @@ class Reference:
 
 def in_template(text: str) -> list[Reference]:
     """Empty for text that is not a template. If it should have been one, the server will say what is wrong."""
-    root = _compose(text) if any(key in text for key in _VERSION_KEYS) else None
-    if not any(key in _VERSION_KEYS for key, _ in _entries(root)):
+    if (root := _template_root(text)) is None:
         return []
     found, seen = [], set()
     pending: list[tuple[yaml.Node | None, str, str]] = [(root, "", "")]
@@ -54,6 +53,15 @@ def in_template(text: str) -> list[Reference]:
             ):
                 found.append(_reference(value, "", is_template=True))
     return sorted(found, key=lambda reference: reference.start)
+
+
+def is_template(text: str) -> bool:
+    return _template_root(text) is not None
+
+
+def _template_root(text: str) -> yaml.Node | None:
+    root = _compose(text) if any(key in text for key in _VERSION_KEYS) else None
+    return root if any(key in _VERSION_KEYS for key, _ in _entries(root)) else None
 
 
 def in_environment(text: str) -> list[Reference]:
