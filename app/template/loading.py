@@ -27,6 +27,8 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _UNPRINTABLE = re.compile("[^\t\n\r\x20-\x7e\x85\xa0-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
+_ODD_SPACE = re.compile(r" *(?:-|(?:- +)?[^\s:#]+:)[\xa0\u202f]")
+_LINES_LOOKED_BACK = 3
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -192,6 +194,13 @@ def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> Diagnostic:
         return unreadable("tab", "A tab is used for indentation", at, "YAML indents with spaces only")
     if "\xa0" in indent:
         return unreadable("syntax", "A no-break space is used for indentation", at, "replace it with a plain space")
+    # YAML takes "key:" and a no-break space for plain text, and may stumble only on the next entry.
+    for number in range(min(at.line, len(lines)), max(0, at.line - _LINES_LOOKED_BACK), -1):
+        if odd := _ODD_SPACE.match(lines[number - 1]):
+            at = Position(file, number, odd.end())
+            return unreadable("syntax", "A no-break space follows a colon or dash", at, "replace it with a plain space")
+    if line.startswith("```"):
+        return unreadable("syntax", "The file holds a Markdown code fence", at, "remove the lines that start with ```")
     if any(other.startswith(("<<<<<<< ", ">>>>>>> ")) for other in lines):
         return unreadable("syntax", "The file holds merge conflict markers", at, "finish the merge")
     message = str(error.problem)

@@ -138,3 +138,9 @@ def test_nonsense_gives_diagnostics_and_never_a_crash(function, junk, answer, pl
         except TemplateError as error:
             problems += error.diagnostics
     assert all(problem.path for problem in problems)
+
+
+def test_yaql_that_calls_itself_is_refused_in_words(build):
+    built = build(output_of({"yaql": {"expression": "def(f, f($)) -> f(1)"}}))
+    with pytest.raises(TemplateError, match="calls itself without end"):
+        built.output()

@@ -65,6 +65,9 @@ def test_a_duplicate_key_is_a_warning_that_names_both_lines(text):
     ("source", "message", "line"),
     [
         ("a:\n\tb: 1", "A tab is used for indentation", 2),
+        ("a: 1\nb:\xa0x\nc: 2", "A no-break space follows a colon", 2),
+        ("a:\xa0x\nb: 2", "A no-break space follows a colon", 1),
+        ("```yaml\na: 1\n```", "Markdown code fence", 1),
         ("a: 1\nb: [1\nc: 2", "starts on line 2", 3),
         ("a: 1\nb: !Ref x", "The YAML tag !Ref is not supported", 2),
         ("a: !!python/name:os.getcwd", "is not supported", 1),

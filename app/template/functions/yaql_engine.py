@@ -190,6 +190,8 @@ def run(expression: str, data: Json, *, may_quote: bool) -> Json:
         raise TooLarge(f"A yaql collection is longer than the limit of {limits.MAX_YAQL_ITEMS:,} items") from None
     except (exceptions.MemoryQuotaExceededException, MemoryError):
         raise TooLarge(f"yaql needs more memory than the limit of {limits.MAX_YAQL_BYTES // limits.MIB} MiB") from None
+    except RecursionError:
+        raise TooLarge("The yaql expression is nested too deeply, or calls itself without end") from None
     except Exception as error:  # a query can raise anything that Python can
         raise CallFailed(f"yaql failed: {_explain(error, expression if may_quote else '')}", code="yaql") from None
     size_of(result, limits.MAX_VALUE_SIZE)  # refuses a result that is too deep to convert
