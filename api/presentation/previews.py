@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from api.presentation.common import NO_DESCRIPTION, Urls, link, segment, timestamp
+from api.presentation.common import NO_DESCRIPTION, Urls, link, timestamp
 from api.presentation.stacks import described, output
 from app.contract import Verdict
 from app.engine.preview import Foreseen
@@ -147,7 +147,7 @@ def _resource(one: Foreseen, declared: dict[str, Json], place: _Place) -> dict[s
         "properties": _without_unknowns(one.properties),
         "stack_name": place.name,
         "stack_identity": stack,
-        "resource_identity": stack | {"path": f"/resources/{segment(one.name)}"},
+        "resource_identity": stack | {"path": f"/resources/{one.name}"},
     }
     return body if place.parent_resource is None else body | {"parent_resource": place.parent_resource}
 

@@ -139,3 +139,9 @@ def test_services_are_the_processes_that_can_be_seen(api, world):
     world.restart([Looking()])
     world.create(hot({"a": resource("Sim::Looking")}))
     assert (seen, binaries()) == (["stoker-api", "stoker-worker"], ["stoker-api"])
+
+
+def test_a_previewed_resources_path_holds_its_name_as_written(api):
+    body = {"stack_name": "shop", "template": hot({"资源 1": resource("OS::Heat::None")})}
+    [previewed] = api.ok("POST", "/stacks/preview", body)["stack"]["resources"]
+    assert previewed["resource_identity"]["path"] == "/resources/资源 1"
