@@ -47,7 +47,7 @@ def pause_rollouts(body: Loaded) -> Response:
 @routes.output(schemas.GroupResults)
 @routes.doc(responses=[409])
 def resume_rollouts(body: Loaded) -> Response:
-    """End a pause or, if there is none, pass the checkpoint that holds the rollout."""
+    """End the pauses or, if there are none, pass the checkpoints that hold the rollouts."""
     return _results(*groups.steer(core(), addressed_stack(), "resume", body["group"]))
 
 

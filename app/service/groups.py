@@ -90,15 +90,17 @@ def list_groups(core: Core, stack: StackRow, path: str | None = None) -> list[Gr
 def steer(core: Core, stack: StackRow, command: str, path: str | None, *, roll_back: bool = True) -> list[Outcome]:
     """With no `path`, every group that is rolling gets the command, and it is enough that one can obey."""
     found = _groups(Reader(core), stack, path)
+    if path is None:
+        rolling = {at: progress for at, ctx in found.items() if (progress := running_rollout(ctx))}
+        # Whoever ends a pause does not mean to approve another group's canary as well.
+        paused = [at for at, progress in rolling.items() if progress.paused and command == "resume"]
+        found = {at: found[at] for at in paused or rolling}
     outcomes, refusals = [], []
     for at, ctx in found.items():
-        if path is not None or running_rollout(ctx):
-            try:
-                outcomes.append(
-                    Outcome(at, signals.deliver(core, ctx.row, {"rollout": command, "rollback": roll_back}))
-                )
-            except (InvalidSignal, signals.NotNow) as refusal:
-                refusals.append(str(refusal))
+        try:
+            outcomes.append(Outcome(at, signals.deliver(core, ctx.row, {"rollout": command, "rollback": roll_back})))
+        except (InvalidSignal, signals.NotNow) as refusal:
+            refusals.append(str(refusal))
     if not outcomes:
         message = " ".join(refusals[:_MOST_NAMED]) or f"No group of stack {stack.name} has a rollout in progress."
         raise Conflict(message, "HTTPConflict")

@@ -74,7 +74,7 @@ def resume(
 ) -> None:
     """End a pause, or approve a checkpoint.
 
-    A rollout that was paused at a checkpoint takes two: one for the pause, and one for the checkpoint.
+    It never does both: while a chosen group is paused, it approves nothing.
     """
     _steer(connect(url, project, token), stack, "resume", (), wait, output, group=group)
 
