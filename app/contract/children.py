@@ -90,8 +90,8 @@ class Child(ChildView, Protocol):
     def run_batch(self, put: Mapping[str, MemberSpec], remove: Collection[str] = (), *, rolling: bool = False) -> None:
         """Create or update the members in `put`, then delete those in `remove`. No other member is touched."""
 
-    def copy_member(self, model: str, names: Collection[str]) -> None:
-        """Run a batch of new members that are pinned to the same revision as `model`."""
+    def run_as_built(self, models: Mapping[str, str]) -> None:
+        """Run a batch in which each member is brought to the revision of the one it maps to, which may be itself."""
 
     def probe(self, names: Collection[str]) -> None:
         """Run `handle_check` on everything in these members, changing no status unless it fails."""

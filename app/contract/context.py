@@ -103,6 +103,7 @@ class Context(Resource, Protocol):
     now: float  # the database's clock, in seconds since the epoch
     started_at: float  # when this action began
     random: Random
+    operation_failed: bool  # for a resource that is a stack: something else has failed the operation
     scheduled_at: float | None  # set it to have `handle_schedule` called then
 
     @property

@@ -138,16 +138,20 @@ class ChildControl(StoredChild):
         self._owner.effects.append(lambda tx: tx.store(*(draft for draft, _ in compiled.values())))
         self._run(wanted, remove)
 
-    def copy_member(self, model: str, names: Collection[str]) -> None:
-        row = self.resources()[model].row
-        blueprint = self.reader.blueprint(row.definition_id, self._identity()[0])
-        specs = filter(None, map(blueprint.spec, names))
-        self._run([Wanted(spec, blueprint, {"revision": row.revision}) for spec in specs], ())
+    def run_as_built(self, models: Mapping[str, str]) -> None:
+        rows = resources.shown(resources.named(self.reader.session, self._id, set(models.values())))
+        wanted = []
+        for name, model in models.items():
+            blueprint = self.reader.blueprint(rows[model].definition_id, self._identity()[0])
+            if spec := blueprint.spec(name):
+                wanted.append(Wanted(spec, blueprint, {"revision": rows[model].revision}))
+        self._run(wanted, ())
 
     def _run(self, wanted: Sequence[Wanted], remove: Collection[str]) -> None:
         def effect(tx: Transaction) -> None:
             stack = stacks.change(tx.session, tx.stack(self._id), phase=Phase.BATCH)
-            rows, running = resources.outline(tx.session, stack.id), steps.of_stack(tx.session, stack.id)
+            names = [*remove, *(one.spec.name for one in wanted)]
+            rows, running = resources.outline(tx.session, stack.id, names), steps.of_stack(tx.session, stack.id)
             operations.retire(tx, rows, running, set(remove))
             phases.schedule_apply(tx, stack, wanted, {row.name for row in rows if not row.twin}, running)
             if not wanted:

@@ -40,6 +40,7 @@ class StepContext(StoredResource):
         self.effects: list[Callable[[Transaction], None]] = []
         self.notes: list[str] = []
         self.watching = step.watching if step else None
+        self.operation_failed = step is not None and step.operation_failed
         self.scheduled_at = row.scheduled_at
         self.before_update = self.applied
         if step and step.action == Action.UPDATE and self.applied.attempt:

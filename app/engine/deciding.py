@@ -37,6 +37,11 @@ def resolve(reader: Reader, blueprint: Blueprint, spec: ResourceSpec, scope: Sta
         given = scope.resolve(spec.properties, secrets)
         metadata = scope.resolve(spec.metadata, secrets) or {}
         policy = scope.resolve(spec.update_policy, secrets)
+        if template_file is not None and isinstance(given, dict):
+            parameters = blueprint.bundle.template(template_file).parameters
+            secrets.update(
+                leaves([value for key, value in given.items() if key in parameters and parameters[key].hidden])
+            )
     except TemplateError as error:
         raise ResourceFailed(scope.masked(str(error)), kind=error.diagnostics[0].heat_type) from None
     secrets |= found_in([given, metadata], blueprint.secrets)  # a member's values come without their expressions

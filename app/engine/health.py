@@ -27,8 +27,7 @@ def mark(tx: Transaction, row: ResourceRow, reason: str, *, unhealthy: bool) -> 
     )
     tx.resource_event(reader.identity(row.stack_id), resources.save(tx.session, row, after))
     tx.due += steps.wake_resource(tx.session, row.stack_id, row.name)
-    if unhealthy:
-        operations.flag_for_repair(tx, tx.stack(row.stack_id))
+    operations.flag_for_repair(tx, tx.stack(row.stack_id), needed=unhealthy)
 
 
 def worth_probing(reader: Reader, stack_id: str, names: Collection[str]) -> list[ResourceRow]:

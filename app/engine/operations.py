@@ -160,7 +160,9 @@ def finish_step(tx: Transaction, step: StepRow, failure: ResourceFailed | None =
 
 def advance(tx: Transaction, stack: StackRow) -> None:
     """The phase has no step left."""
-    if stack.phase in (Phase.APPLY, Phase.BATCH) and (rows := leftovers(resources.outline(tx.session, stack.id))):
+    if stack.phase in (Phase.APPLY, Phase.BATCH) and (
+        rows := leftovers(resources.outline_of_leavers(tx.session, stack.id))
+    ):
         following = Phase.LAST if stack.phase == Phase.APPLY else Phase.BATCH_CLEAN_UP
         phases.schedule_on_rows(tx, stacks.change(tx.session, stack, phase=following), Action.DELETE, rows)
     elif stack.phase in (Phase.BATCH, Phase.BATCH_CLEAN_UP):
@@ -212,7 +214,13 @@ def fail(
     rollback: bool | None = None,
 ) -> None:
     """Nothing more starts. What is running finishes, unless `stop` gives a reason to interrupt it."""
-    _detach_steps(tx, stack, stop)
+    if any(step.yields for step in _detach_steps(tx, stack, stop)) and stop is None:
+        below = [
+            one.id
+            for one in stacks.subtree(tx.session, stack)
+            if one.id == stack.id or one.status == Status.IN_PROGRESS
+        ]
+        tx.due += steps.tell_of_failure(tx.session, below)
     _end_snapshot(tx, stack, Status.FAILED, reason)
     failure = {"kind": cause.kind, "path": list(cause.path), "message": storable(cause.message)}
     stack = stacks.change(tx.session, stack, status=Status.FAILED, reason=storable(reason), failure=failure, phase=None)
@@ -274,11 +282,16 @@ def wake_parent(tx: Transaction, stack: StackRow) -> None:
         tx.due += steps.wake_resource(tx.session, stack.parent_id, stack.parent_resource)
 
 
-def flag_for_repair(tx: Transaction, stack: StackRow) -> None:
-    """Mark the resources that own this stack, up to the root, so that the next update does not pass them by."""
+def flag_for_repair(tx: Transaction, stack: StackRow, *, needed: bool = True) -> None:
+    """Mark the resources that own this stack, up to the root, so that the next update does not pass them by.
+
+    Without `needed`, take the marks off for as far up as nothing else is wrong.
+    """
     while stack.parent_id is not None and stack.parent_resource is not None:
+        if not needed and not all(is_built(r) and not r.needs_repair for r in resources.outline(tx.session, stack.id)):
+            return
         owners = resources.named(tx.session, stack.parent_id, [stack.parent_resource])
-        resources.change_many(tx.session, [r.id for r in owners if r.child_stack_id == stack.id], needs_repair=True)
+        resources.change_many(tx.session, [r.id for r in owners if r.child_stack_id == stack.id], needs_repair=needed)
         wake_parent(tx, stack)
         stack = tx.stack(stack.parent_id)
 
@@ -288,7 +301,7 @@ def describe(failure: ResourceFailed) -> str:
     return ": ".join(filter(None, (failure.kind, where, failure.message)))
 
 
-def _detach_steps(tx: Transaction, stack: StackRow, stop_reason: str | None) -> None:
+def _detach_steps(tx: Transaction, stack: StackRow, stop_reason: str | None) -> list[StepRow]:
     """End the operation's hold on its steps. Those under way carry on alone, until the deadline that they had."""
     found = steps.of_stack(tx.session, stack.id)
     dropped = {s.id for s in found if s.action is None and (s.attached or s.goal == Goal.TIMEOUT)}
@@ -304,6 +317,7 @@ def _detach_steps(tx: Transaction, stack: StackRow, stop_reason: str | None) -> 
     tx.due += steps.wake(tx.session, [step.id for step in remaining if step.attached])
     if stop_reason is not None:
         phases.stop(tx, [step for step in remaining if step.goal not in BACKGROUND], stop_reason)
+    return remaining
 
 
 def _end_snapshot(tx: Transaction, stack: StackRow, status: Status, reason: str) -> None:

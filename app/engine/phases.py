@@ -42,6 +42,8 @@ class Goal(StrEnum):
     RELEASE = "RELEASE"
 
 
+# A step that its workers die of, this many times running, fails its resource and spares the rest of them.
+MOST_TAKEOVERS = 5
 # These act on a resource outside any operation. No operation waits for them, or stops them.
 BACKGROUND = (Goal.RECONCILE, Goal.PROBE)
 

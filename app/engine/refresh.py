@@ -1,18 +1,23 @@
 """After scaling or a signal: metadata and attributes are brought up to date, one stack a step, up to the root."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
-from app.contract import Status
+from app.contract import Action, Status
 from app.engine.context import StepContext
 from app.engine.core import Core, Transaction, log
+from app.engine.doorbell import StepKind
 from app.engine.identity import Identity
-from app.engine.phases import schedule_refresh
+from app.engine.phases import MOST_TAKEOVERS, Goal, new_step, schedule_refresh
 from app.engine.reading import Reader
 from app.engine.scope import scope_reading
 from app.planning.change import same
 from app.store import resources, steps
+from app.store.database import StoreError
 from app.store.rows import StackRow, StepRow
-from app.template.diagnostics import TemplateError
+
+_WHILE_IT_IS_BUSY_SECONDS = 5
 
 
 def run(core: Core, step: StepRow, now: float) -> None:
@@ -21,38 +26,54 @@ def run(core: Core, step: StepRow, now: float) -> None:
         if steps.hold(tx.session, step) is None:
             return
         steps.remove(tx.session, [step.id])
-        reader = Reader(core, tx.session)
-        stack = reader.identity(step.stack_id)
-        _refresh_metadata(tx, reader, stack)
-        _refresh_owner(tx, reader, tx.stack(stack.id))
+        if step.takeovers >= MOST_TAKEOVERS:
+            return
+        reader, stack = Reader(core, tx.session), tx.stack(step.stack_id)
+        if not _refresh_metadata(tx, reader, stack) and not steps.has_own(tx.session, stack.id, Goal.REFRESH):
+            again = new_step(stack, StepKind.REFRESH, Goal.REFRESH)._replace(options={"only_metadata": True})
+            tx.due += steps.add(tx.session, [again], tx.now, _WHILE_IT_IS_BUSY_SECONDS)
+        if not step.options.get("only_metadata"):
+            _refresh_owner(tx, reader, stack)
 
 
-def _refresh_metadata(tx: Transaction, reader: Reader, stack: Identity) -> None:
-    blueprint = reader.blueprint(tx.stack(stack.id).definition_id, stack)
+@contextmanager
+def _sparing_the_rest(stack: StackRow, name: str) -> Iterator[None]:
+    try:
+        yield
+    except StoreError:
+        raise
+    except Exception as error:
+        log.warning("%s/%s could not be refreshed, and stays as it was: %s", stack.name, name, type(error).__name__)
+
+
+def _refresh_metadata(tx: Transaction, reader: Reader, stack: StackRow) -> bool:
+    """False if a resource has to be done again later, because an update of it will store what it read earlier."""
+    identity, done = Identity.of(stack), True
+    blueprint = reader.blueprint(stack.definition_id, identity)
     names = [name for name, spec in blueprint.resources.items() if spec.metadata and spec.reads]
     for row in resources.named(tx.session, stack.id, names):
-        if not row.current or row.applied is None or row.definition_id != blueprint.id:
-            continue
-        spec, applied = blueprint.resources[row.name], reader.resource(row).applied
-        secrets = set(applied.secrets)
-        try:
-            metadata = scope_reading(reader, stack, blueprint, spec.reads).resolve(spec.metadata, secrets) or {}
-        except TemplateError:
-            log.warning("The metadata of %s/%s cannot be evaluated, and stays as it was", stack.name, row.name)
-            continue
-        if not same(metadata, applied.metadata):
-            renewed = replace(applied, metadata=metadata, secrets=sorted(secrets))
-            resources.change(tx.session, row.id, applied=renewed.seal(tx.core.vault))
-            tx.due += steps.wake_resource(tx.session, stack.id, row.name)
+        if (row.action, row.status) == (Action.UPDATE, Status.IN_PROGRESS):
+            done = False
+        elif row.current and row.applied is not None and row.definition_id == blueprint.id:
+            spec, applied = blueprint.resources[row.name], reader.resource(row).applied
+            secrets = set(applied.secrets)
+            with _sparing_the_rest(stack, row.name):
+                metadata = scope_reading(reader, identity, blueprint, spec.reads).resolve(spec.metadata, secrets) or {}
+                if not same(metadata, applied.metadata):
+                    renewed = replace(applied, metadata=metadata, secrets=sorted(secrets))
+                    resources.change(tx.session, row.id, applied=renewed.seal(tx.core.vault))
+                    tx.due += steps.wake_resource(tx.session, stack.id, row.name)
+    return done
 
 
 def _refresh_owner(tx: Transaction, reader: Reader, stack: StackRow) -> None:
     if stack.parent_id is None or stack.parent_resource is None:
         return
     for row in resources.named(tx.session, stack.parent_id, [stack.parent_resource]):
-        if row.child_stack_id == stack.id and row.status != Status.IN_PROGRESS:  # else its check reads afresh
-            ctx = StepContext(reader, row, tx.now)
-            ctx.kind.refresh(ctx)
-            resources.save(tx.session, row, ctx.changed_row())
+        if row.child_stack_id == stack.id:
+            with _sparing_the_rest(stack, "outputs"):
+                ctx = StepContext(reader, row, tx.now)
+                ctx.kind.refresh(ctx)
+                resources.save(tx.session, row, ctx.changed_row())
     tx.due += steps.wake_resource(tx.session, stack.parent_id, stack.parent_resource)
     schedule_refresh(tx, reader.identity(stack.parent_id))

@@ -9,15 +9,13 @@ from app.engine.core import Core, Transaction
 from app.engine.doorbell import StepKind
 from app.engine.handlers import Done, Failed, Later, Outcome
 from app.engine.intents import Act, Intent, Keep, Pause, Refuse, intent_of
-from app.engine.phases import Goal
+from app.engine.phases import MOST_TAKEOVERS, Goal
 from app.engine.reading import Reader
 from app.planning.secrets import mask_text
 from app.store import resources, steps
 from app.store.database import StoreError
 from app.store.rows import StepRow
 
-# A step that its workers die of, this many times running, fails its resource and spares the rest of them.
-MOST_TAKEOVERS = 5
 _POISON = f"The workers that ran this step stopped {MOST_TAKEOVERS} times in a row."
 
 

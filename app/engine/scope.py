@@ -11,10 +11,8 @@ from app.planning.secrets import derived_from, found_in, mask_text
 from app.store import resources
 from app.store.rows import ResourceRow
 from app.template.diagnostics import Diagnostic, TemplateError
-from app.template.expressions import Expr, evaluate
+from app.template.expressions import Call, Evaluation, Expr
 from app.template.values import Json
-
-_LITERAL = (str, int, float, type(None))
 
 
 class StackScope:
@@ -22,21 +20,14 @@ class StackScope:
         """`rows` are the current rows of the resources that the expressions read."""
         self._reader, self._stack, self._blueprint, self._rows = reader, stack, blueprint, rows
         self._resources: dict[str, StoredResource] = {}
-        self._read: set[str] = set()
+        self.read: set[str] = set()  # the secrets that the function being evaluated has read
 
     def resolve(self, expr: Expr, secrets: set[str]) -> Json:
         """The value of `expr`. What is secret in it is added to `secrets`."""
-        if isinstance(expr, _LITERAL):
-            return expr
-        if isinstance(expr, dict):
+        if isinstance(expr, dict):  # each value has an allowance of size of its own
             return {key: self.resolve(item, secrets) for key, item in expr.items()}
-        if isinstance(expr, list):
-            return [self.resolve(item, secrets) for item in expr]
-        self._read = set()
-        value = evaluate(expr, self)
-        if self._read:
-            secrets |= derived_from(value, self._read)
-        return value
+        self.read = secrets
+        return _Tracing(self).value(expr)
 
     def masked(self, text: str) -> str:
         return mask_text(text, self._reader.secrets | self._blueprint.secrets)
@@ -44,7 +35,7 @@ class StackScope:
     def parameter(self, name: str) -> Json:
         blueprint = self._blueprint
         if name in blueprint.parameters or blueprint.template is None:
-            self._read.update(blueprint.parameter_secrets.get(name, ()))
+            self.read.update(blueprint.parameter_secrets.get(name, ()))
             return blueprint.parameters[name]
         return self._reader.core.library.pseudo_parameters(self._stack, blueprint.template)[name]
 
@@ -69,7 +60,7 @@ class StackScope:
 
     def facade(self, key: str) -> Json:
         value = (self._blueprint.definition.facade or {}).get(key)
-        self._read |= found_in(value, self._blueprint.secrets)
+        self.read |= found_in(value, self._blueprint.secrets)
         return value
 
     def availability_zones(self) -> Json:
@@ -81,8 +72,26 @@ class StackScope:
         return self._resources.get(name)
 
     def _noting_secrets(self, value: Json) -> Json:
-        self._read |= found_in(value, self._reader.secrets)
+        self.read |= found_in(value, self._reader.secrets)
         return value
+
+
+class _Tracing(Evaluation):
+    """Passes outwards, from each function to the one around it, what is secret in its result."""
+
+    scope: StackScope
+
+    def value(self, expr: Expr) -> Json:
+        if type(expr) is not Call:
+            return super().value(expr)
+        outer, self.scope.read = self.scope.read, set()
+        try:
+            result = super().value(expr)
+            if self.scope.read:
+                outer |= derived_from(result, self.scope.read)
+            return result
+        finally:
+            self.scope.read = outer
 
 
 def scope_reading(reader: Reader, stack: Identity, blueprint: Blueprint, names: Collection[str]) -> StackScope:

@@ -53,6 +53,10 @@ def _plan(core: Core, step: StepRow) -> None:
         if stack.rolling_back:
             _undo_renames(tx, stack.id, specs)
         rows, running = resources.outline(tx.session, stack.id), steps.of_stack(tx.session, stack.id)
+        sound = {row.id for row in rows if row.current and row.status == Status.COMPLETE}
+        if any(row.id not in sound for row in kept.values()):  # one was marked unhealthy since it was read
+            tx.due += steps.reschedule(tx.session, held, 0) or []
+            return
         operations.retire(tx, rows, running, {row.name for row in rows if row.name not in specs})
         if blueprint:
             resources.change_many(tx.session, [row.id for row in kept.values()], definition_id=blueprint.id)

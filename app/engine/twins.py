@@ -10,7 +10,7 @@ from app.engine.identity import Identity
 from app.engine.phases import Goal, new_step
 from app.engine.reading import Reader
 from app.store import resources, steps
-from app.store.database import StoreError
+from app.store.database import Session, StoreError
 from app.store.rows import ResourceRow, StepRow
 
 _LEASES_BEFORE_LOOKING = 2  # time for a worker that was frozen, or a call that timed out, to make its twin
@@ -51,10 +51,8 @@ def run(core: Core, step: StepRow, now: float) -> None:
         if steps.hold(tx.session, step) is None:
             return
         named = steps.named(tx.session, copy.stack_id, copy.name)
-        undecided = any(
-            s.resource_id == copy.id and s.action == Action.CREATE and s.kind == StepKind.ACTION for s in named
-        )
-        if undecided or not looked:  # the step that took over may yet pick one of these as its own
+        undecided = any(other.action == Action.CREATE and other.kind == StepKind.ACTION for other in named)
+        if undecided or not looked:  # a step that took over, or a replacement, may yet pick one as its own
             tx.due += steps.reschedule(tx.session, step, core.settings.lease_seconds, polls=step.polls + 1) or []
             return
         steps.remove(tx.session, [step.id])
@@ -70,14 +68,21 @@ def delete_before(ctx: StepContext) -> None:
     for twin in known:
         if twin.status == Status.FAILED and twin.id not in deleting:
             raise ResourceFailed(f"Its twin {twin.physical_id} could not be deleted: {twin.reason}")
-    found = set(ctx.kind.find_created(ctx)) - {ctx.physical_id}
+    found = _unowned(session, ctx.row, set(ctx.kind.find_created(ctx)) - {ctx.physical_id})
     if found or known:
         ctx.effects.append(lambda tx: _condemn(tx, ctx.identity, ctx.row, found))
         raise Retry("its twins are being deleted")
 
 
+def _unowned(session: Session, like: ResourceRow, physical_ids: Collection[str]) -> set[str]:
+    """With a natural key, what a failed create finds may be its successor's."""
+    return {one for one in physical_ids if not resources.holding(session, like.implementation, one)}
+
+
 def _condemn(tx: Transaction, stack: Identity, of: ResourceRow, physical_ids: Collection[str]) -> None:
-    for physical_id in sorted(set(physical_ids) - {twin.physical_id for twin in resources.twins(tx.session, of)}):
+    for physical_id in sorted(
+        _unowned(tx.session, of, physical_ids) - {twin.physical_id for twin in resources.twins(tx.session, of)}
+    ):
         twin = of._replace(
             twin=True,
             current=False,

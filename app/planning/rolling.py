@@ -137,8 +137,8 @@ def choose_leavers(members: Sequence[Member], target: Target, up_to_date: Callab
 def next_resize(members: Sequence[Member], target: Target) -> Move:
     """Scaling: reach the size and change no member, whatever its revision."""
     staying = [m for m in members if m.name not in target.unwanted]
-    if len(staying) < target.size:
-        # Members that an earlier attempt failed to build are tried again.
-        return Apply([m.name for m in staying if m.revision is None], target.size - len(staying))
+    unbuilt = [m.name for m in staying if m.revision is None]  # an earlier attempt failed, or was cut short
+    if len(staying) < target.size or (unbuilt and len(staying) == target.size):
+        return Apply(unbuilt, target.size - len(staying))
     names = choose_leavers(members, target, lambda _: True)
     return Remove(names) if names else None

@@ -10,14 +10,11 @@ MASK = "******"
 _SHORTEST_INSIDE_TEXT = 4
 
 
-def leaves(value: Json) -> Iterator[str]:
+def leaves(value: Json, *, keys: bool = False) -> Iterator[str]:
     """The strings and numbers in a value."""
-    if isinstance(value, dict):
-        for item in value.values():
-            yield from leaves(item)
-    elif isinstance(value, list):
-        for item in value:
-            yield from leaves(item)
+    if isinstance(value, dict | list):
+        for item in value if isinstance(value, list) else [*value.values(), *(value if keys else ())]:
+            yield from leaves(item, keys=keys)
     elif isinstance(value, str | int | float) and not isinstance(value, bool) and value != "":
         yield str(value)
 
@@ -25,7 +22,7 @@ def leaves(value: Json) -> Iterator[str]:
 def found_in(value: Json, secrets: Collection[str]) -> set[str]:
     if not secrets:
         return set()
-    whole = set(leaves(value))
+    whole = set(leaves(value, keys=True))
     text = "\0".join(whole)
     return {s for s in secrets if s in whole or (len(s) >= _SHORTEST_INSIDE_TEXT and s in text)}
 

@@ -1,9 +1,6 @@
-"""What all groups share: each check asks the planner for one move, and the end of a batch wakes the next check."""
+"""A group during an operation: each check asks the planner for one move, and the end of a batch wakes the next."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import islice
+from dataclasses import replace
 
 from app.contract import (
     Action,
@@ -11,85 +8,22 @@ from app.contract import (
     Change,
     Context,
     Json,
-    MemberSpec,
-    Nested,
-    NestedResources,
     NotYet,
-    Resource,
     ResourceFailed,
-    Status,
-    is_known,
 )
-from app.planning.rolling import Apply, Member, Move, Policy, Remove, Target, is_current, next_move, next_resize
+from app.planning.rolling import Apply, Member, Move, Remove, is_current, next_move, next_resize
 from app.planning.rollout import Pace, Progress, Stage, Wait, baking, before_batch, next_checkpoint
-from app.planning.scaling import Healing
-from app.resources import group_commands
+from app.resources.group_base import Survey, between_batches
 from app.resources.group_commands import load_progress, save_progress
-from app.resources.nested import StackResource, until_woken
-from app.resources.rollout_schema import healing_policy
+from app.resources.group_upkeep import GroupUpkeep
+from app.resources.nested import until_woken
 
 _LONGEST_BETWEEN_PROBES = 15.0
 _WHILE_PROBES_RUN = 0.25
 
 
-@dataclass(frozen=True)
-class Survey:
-    """The members that exist now, and what they should be."""
-
-    members: Sequence[Member]
-    spec_of: Callable[[str], MemberSpec]
-    target: Target
-
-
-class Group(StackResource):
-    """A subclass says what its members are, how many, and how they may be changed."""
-
-    def member(self, ctx: Context) -> Callable[[str], MemberSpec]:
-        """The definition of each member, by its name."""
-        raise NotImplementedError
-
-    def target(self, ctx: Context, revision_of: Callable[[str], str]) -> Target:
-        raise NotImplementedError
-
-    def policy(self, ctx: Context, size: int) -> tuple[Policy, Pace]:
-        raise NotImplementedError
-
-    def spare_names(self, ctx: Context) -> Iterator[str]:
-        """Names for new members. Those that are taken are skipped."""
-        raise NotImplementedError
-
-    def healing(self, resource: Resource) -> Json:
-        return resource.update_policy.get("self_healing")
-
-    def prepare(self, ctx: Context, change: Change | None) -> None:
-        """Bring `ctx.data` in line with the properties, before any member is touched."""
-
-    def draining(self, ctx: Context, names: Sequence[str]) -> Wait | None:
-        """Whether these members must be given time before they are removed."""
-        return None
-
-    def settled(self, ctx: Context) -> None:
-        """It has just been created, or has finished scaling."""
-
-    def survey(self, ctx: Context) -> Survey:
-        spec_of = cache(self.member(ctx))
-        target = self.target(ctx, cache(lambda name: ctx.child.revision(spec_of(name), name)))
-        members = [replace(m, serving=False) if m.name in target.unwanted else m for m in ctx.child.members()]
-        return Survey(members, spec_of, target)
-
-    def preview(self, ctx: Context, change: Change | None) -> Nested | None:
-        definitions = ("resource", "resource_def")
-        sampled = super().preview(ctx, change)
-        if not is_known([value for key, value in ctx.properties.items() if key not in definitions or not sampled]):
-            return sampled
-        self.prepare(ctx, change)
-        spec_of, target = self.member(ctx), self.target(ctx, lambda name: "")
-        staying = [name for name in ctx.child.resources() if name not in target.unwanted]
-        staying = staying[max(0, len(staying) - target.size) :]
-        names = target.names or [*staying, *islice(self.spare_names(ctx), target.size - len(staying))]
-        return NestedResources({name: spec_of(name) for name in names})
-
-    # An operation
+class Group(GroupUpkeep):
+    """Subclass this, and fill in the hooks of `GroupBase`."""
 
     def handle_create(self, ctx: Context) -> Json:
         return self._open(ctx, None)
@@ -106,6 +40,8 @@ class Group(StackResource):
         progress = Progress(ctx.child.revision(self.member(ctx)("0"), "0"), undoing=bool(change and change.undoing))
         if before and before.revision == progress.revision and before.stage != Stage.DONE and not before.abort:
             progress = before  # the same rollout, asked for again: its approvals and its pause stand
+            serving = {member.name for member in ctx.child.members() if member.serving}
+            progress.changed = [name for name in progress.changed if name in serving]  # the rest get another batch
         save_progress(ctx, progress)
 
     def _check_adopted(self, ctx: Context, adoption: Adoption) -> None:
@@ -146,6 +82,8 @@ class Group(StackResource):
             return self._roll(ctx, progress)
 
         move = next_move(survey.members, survey.target, policy)
+        if ctx.operation_failed and (progress.stage != Stage.ROLLING or (isinstance(move, Apply) and move.rolling)):
+            raise ResourceFailed("The rollout stopped, because its stack's operation failed.", kind="Aborted")
         wait = baking(progress, pace, ctx.now, probing=bool(progress.changed) and ctx.child.is_probing())
         if wait is None and isinstance(move, Apply):
             wait = before_batch(progress, pace, ctx.now)
@@ -198,70 +136,17 @@ class Group(StackResource):
             progress.surplus = len(survey.members) - survey.target.size
         move = next_resize(survey.members, replace(survey.target, size=survey.target.size + progress.surplus))
         models = [member.name for member in _outdated(survey) if member.serving]
-        if isinstance(move, Apply) and models:
-            ctx.child.copy_member(models[-1], self._new_names(ctx, survey, move.new))
-        elif isinstance(move, Apply) or (isinstance(move, Remove) and self._can_spare(ctx, survey, move)):
+        if isinstance(move, Remove) and self._can_spare(ctx, survey, move):
             self._make(ctx, move, survey)
+        elif isinstance(move, Apply) and move.new and models:
+            ctx.child.run_as_built(dict.fromkeys(self._new_names(ctx, survey, move.new), models[-1]))
+        elif isinstance(move, Apply) and move.new:
+            self._make(ctx, Apply((), move.new), survey)
 
     def _can_spare(self, ctx: Context, survey: Survey, move: Remove) -> bool:
         staying = sum(member.serving and member.name not in move.names for member in survey.members)
         floor = min(self.policy(ctx, survey.target.size)[0].min_in_service, survey.target.size)
         return staying >= floor and self.draining(ctx, move.names) is None
-
-    def _make(self, ctx: Context, move: Move, survey: Survey) -> Sequence[str] | None:
-        """Start the batch for this move, and name the members that it builds. None if there is nothing to do."""
-        if isinstance(move, Apply):
-            names = [*move.names, *self._new_names(ctx, survey, move.new, move.names)]
-            ctx.child.run_batch({name: survey.spec_of(name) for name in names}, rolling=move.rolling)
-            return names
-        if move is None and not ctx.child.has_leftovers():
-            return None
-        ctx.child.run_batch({}, move.names if move else ())
-        if move:
-            group_commands.forget_members(ctx, move.names)
-        return ()
-
-    def _new_names(self, ctx: Context, survey: Survey, count: int, also_taken: Sequence[str] = ()) -> list[str]:
-        taken = {member.name for member in survey.members}.union(also_taken)
-        return list(islice((name for name in self.spare_names(ctx) if name not in taken), count))
-
-    # Between operations: scaling and healing
-
-    def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
-        return group_commands.obey(ctx, body)
-
-    def check_reconcile_complete(self, ctx: Context, state: Json) -> bool | NotYet:
-        is_open = bool(state and state["open"])
-        try:
-            if is_open and not between_batches(ctx):
-                return until_woken(ctx)
-        except ResourceFailed as failure:
-            ctx.data["scaling"] = False
-            ctx.child.publish()
-            if (given := self.healing(ctx)) is None:
-                raise
-            ctx.note(f"Member {'/'.join(failure.path)} could not be built or removed: {failure.message}")
-            return NotYet(given["interval"], {"open": False})
-        survey = self.survey(ctx)
-        healing = healing_policy(self.healing(ctx), survey.target.size)
-        move = next_resize(survey.members, survey.target) if ctx.data.get("scaling") else None
-        if isinstance(move, Remove) and (wait := self.draining(ctx, move.names)):
-            return NotYet((wait.until or 0) - ctx.now, {"open": is_open}, hold=is_open)
-        if move is None and healing and ctx.status is Status.COMPLETE:
-            move = _mending(ctx, healing, survey)
-        if move is not None:
-            if not is_open:
-                _require_child(ctx)
-                ctx.child.open_group()
-            self._make(ctx, move, survey)
-            return until_woken(ctx, {"open": True})
-        if is_open:
-            ctx.child.close_group()
-            ctx.child.publish()
-        if ctx.data.get("scaling"):
-            ctx.data["scaling"] = False
-            self.settled(ctx)
-        return _watch(ctx, healing, survey, state) if healing else True
 
 
 def _outdated(survey: Survey) -> list[Member]:
@@ -274,43 +159,3 @@ def _waiting(ctx: Context, progress: Progress, wait: Wait) -> NotYet:
     progress.stage, progress.until, progress.checkpoint = wait.stage, wait.until, wait.checkpoint
     after = until_woken(ctx).after if wait.until is None else wait.until - ctx.now
     return NotYet(after, hold=wait.is_deliberate)
-
-
-def _mending(ctx: Context, healing: Healing, survey: Survey) -> Apply | None:
-    unhealthy = [m.name for m in survey.members if not m.serving and m.name not in survey.target.unwanted]
-    hopeless = healing.is_hopeless(len(unhealthy))
-    if hopeless and not ctx.data.get("healing_stopped"):
-        ctx.note(f"Self-healing has stopped: {len(unhealthy)} of {len(survey.members)} members are failing")
-    ctx.data["healing_stopped"] = hopeless
-    healed_at = ctx.data.get("healed_at", [])
-    if hopeless or not (names := unhealthy[: healing.allowance(healed_at, ctx.now)]):
-        return None
-    ctx.data["healed_at"] = [*healing.recent(healed_at, ctx.now), *[ctx.now] * len(names)]
-    ctx.note(f"Self-healing is mending {', '.join(names)}")
-    return Apply(names)
-
-
-def _watch(ctx: Context, healing: Healing, survey: Survey, state: Json) -> NotYet:
-    probe_at = (state or {}).get("probe_at", ctx.now + healing.interval)
-    if ctx.now >= probe_at:
-        if not ctx.child.is_probing():
-            ctx.child.probe([member.name for member in survey.members if member.serving])
-        probe_at = ctx.now + healing.interval
-    return NotYet(probe_at - ctx.now, {"open": False, "probe_at": probe_at})
-
-
-def _require_child(ctx: Context) -> None:
-    child = ctx.child.state()
-    if child is None or child.action is Action.DELETE:
-        raise ResourceFailed("Its nested stack was deleted.")
-
-
-def between_batches(ctx: Context) -> bool:
-    child = ctx.child.state()
-    if child is None or child.action is Action.DELETE:
-        raise ResourceFailed("Its nested stack was deleted.")
-    if child.failure is not None:
-        raise child.failure
-    if child.status is not Status.IN_PROGRESS:
-        raise ResourceFailed(f"A {child.action} of its nested stack interrupted it.")
-    return child.between_batches

@@ -157,5 +157,5 @@ def _unchanged(group: Context, sizes: Sizes) -> str:
 
 
 def _start_scaling(group: Context) -> None:
-    group.data["scaling"] = True
+    group.data["scaling"] = group.data.get("scaling", 0) + 1
     group.reconcile()

@@ -52,14 +52,18 @@ class ScalableGroup(Group):
     def prepare(self, ctx: Context, change: Change | None) -> None:
         """Only what the template changed overrides what a signal or a schedule set."""
         ctx.data["cooldown"] = ctx.properties.get(self.cooldown_key) or 0
+        asked = [ctx.properties[key] for key in self.size_keys]
         if change is None or "sizes" not in ctx.data:
-            smallest, largest, _ = (ctx.properties[key] for key in self.size_keys)
+            smallest, largest, _ = asked
             sizes = Sizes(smallest, largest, self.first_size(ctx.properties))
             if ctx.adoption and not ctx.adoption.only_inside:  # it keeps the size that scaling gave it
                 adopted = len(ctx.adoption.resources)
                 sizes = sizes.changed(min(smallest, adopted), max(largest, adopted), adopted)
         else:
-            sizes = sizes_of(ctx).changed(*(change.new[k] if k in change.changed else None for k in self.size_keys))
+            sizes = sizes_of(ctx).changed(
+                *(new if new != old else None for new, old in zip(asked, ctx.data["asked"], strict=True))
+            )
+        ctx.data["asked"] = asked
         ctx.data["sizes"] = asdict(sizes)
 
     def target(self, ctx: Context, revision_of: Callable[[str], str]) -> Target:
@@ -91,7 +95,7 @@ class ScalableGroup(Group):
         return Wait(Stage.DRAINING, until) if until > ctx.now else None
 
     def show_metadata(self, resource: Resource) -> dict[str, Json]:
-        shown = {**resource.metadata, "scaling_in_progress": resource.data.get("scaling", False)}
+        shown = {**resource.metadata, "scaling_in_progress": bool(resource.data.get("scaling"))}
         if until := resource.data.get("cooldown_until"):
             shown["cooldown_end"] = {datetime.fromtimestamp(until, UTC).replace(tzinfo=None).isoformat(): "scaling"}
         if draining := resource.data.get("draining"):

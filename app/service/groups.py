@@ -150,7 +150,7 @@ def _status(path: str, ctx: StepContext, rows: Sequence[ResourceRow]) -> GroupSt
         ctx.row,
         size=sizes.size if sizes else rollout.progress.size if rollout else 0,
         sizes=sizes,
-        scaling=data.get("scaling", False),
+        scaling=bool(data.get("scaling")),
         cooldown_until=cooldown_until if cooldown_until > ctx.now else None,
         healing=("stopped" if data.get("healing_stopped") else "on") if heals else "off",
         rollout=rollout,

@@ -38,6 +38,8 @@ _DUE_TO_FIRE = _SELECT.where(
 _NAMED = _SELECT.where(_IN_STACK, _c.name.in_(bindparam("names", expanding=True)), ~_c.twin)
 _TOMBSTONE = _c.twin & (_c.action == "DELETE") & (_c.status == "COMPLETE")
 _OUTLINE = select(*columns(resources, Outline._fields)).where(_IN_STACK, ~_TOMBSTONE).order_by(_c.id)
+_OUTLINE_NAMED = _OUTLINE.where(_c.name.in_(bindparam("names", expanding=True)))
+_NOT_CURRENT = select(_c.name).where(_IN_STACK, ~_c.current)
 _TWINS = _SELECT.where(_IN_STACK, _c.name == bindparam("name"), _c.token == bindparam("token"), _c.twin)
 _BY_PHYSICAL_ID = (
     _SELECT.join(stacks, stacks.c.id == _c.stack_id)
@@ -67,8 +69,16 @@ def named(session: Session, stack_id: str, names: Collection[str]) -> list[Resou
     return sorted((ResourceRow._make(row) for rows in found for row in rows), key=lambda row: row.id)
 
 
-def outline(session: Session, stack_id: str) -> list[Outline]:
-    return list(map(Outline._make, session.run(_OUTLINE, {"stack": stack_id})))
+def outline(session: Session, stack_id: str, names: Sequence[str] | None = None) -> list[Outline]:
+    if names is None:
+        return list(map(Outline._make, session.run(_OUTLINE, {"stack": stack_id})))
+    found = (session.run(_OUTLINE_NAMED, {"stack": stack_id, "names": some}) for some in chunks(names))
+    return [Outline._make(row) for rows in found for row in rows]
+
+
+def outline_of_leavers(session: Session, stack_id: str) -> list[Outline]:
+    """Every row of each name that has one which is not current."""
+    return outline(session, stack_id, sorted({row.name for row in session.run(_NOT_CURRENT, {"stack": stack_id})}))
 
 
 def twins(session: Session, of: ResourceRow) -> list[ResourceRow]:

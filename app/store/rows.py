@@ -88,6 +88,7 @@ class StepRow(NamedTuple):
     action: str | None = None
     started_at: float | None = None
     yields: bool = False
+    operation_failed: bool = False
     polls: int = 0
     state: bytes | None = None
     deadline: float | None = None

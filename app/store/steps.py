@@ -124,6 +124,9 @@ _EARLIEST_HOLD = select(func.min(_c.held_since)).where(_c.root_id == bindparam("
 _OF_STACK = select(*_ROW).where(_IN_STACK)
 _NAMED = _OF_STACK.where(_c.name == bindparam("resource"))
 _WAKE = _waking(_THESE)
+_TELL_OF_FAILURE = _waking(_c.stack_id.in_(bindparam("stacks", expanding=True)), _c.yields.is_(True)).values(
+    operation_failed=True
+)
 _WAKE_RESOURCE = _waking(or_(_IN_STACK & (_c.name == bindparam("resource")), _c.watching == bindparam("row")))
 
 
@@ -195,6 +198,11 @@ def any_watching(session: Session, row_id: int, goal: str) -> bool:
     return bool(session.run(_ANY_WATCHING, {"row": row_id, "with_goal": goal}))
 
 
+def has_own(session: Session, stack_id: str, goal: str) -> bool:
+    """Whether the stack itself, and not one of its resources, has a step with this goal."""
+    return bool(session.run(select(_c.id).where(_c.stack_id == stack_id, _c.name.is_(None), _c.goal == goal).limit(1)))
+
+
 def any_but(session: Session, root_id: str, goal: str) -> bool:
     """Whether the tree has a step with another goal."""
     in_tree = _c.stack_id.in_(select(stacks.c.id).where(stacks.c.root_id == root_id))
@@ -216,6 +224,11 @@ def named(session: Session, stack_id: str, name: str) -> list[StepRow]:
 
 def wake(session: Session, step_ids: Sequence[int]) -> list[Due]:
     return [due for some in chunks(step_ids) for due in _due_now(session, _WAKE, steps=some)]
+
+
+def tell_of_failure(session: Session, stack_ids: Sequence[str]) -> list[Due]:
+    """Wake the steps of these stacks that are polling a nested one."""
+    return [due for some in chunks(stack_ids) for due in _due_now(session, _TELL_OF_FAILURE, stacks=some)]
 
 
 def wake_resource(session: Session, stack_id: str, name: str, row_id: int | None = None) -> list[Due]:

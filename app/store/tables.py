@@ -152,6 +152,7 @@ steps = Table(
     Column("action", Text),
     Column("started_at", Double),
     _required("yields", Boolean),  # a newer update takes over instead of waiting
+    _required("operation_failed", Boolean),  # the operation that it is a part of, at some level, has failed
     _required("polls", Integer),
     Column("state", Sealed),
     Column("deadline", Double),

@@ -2,12 +2,12 @@
 
 import pytest
 
-from app.contract import Retry
+from app.contract import Kind, Property, ResourceFailed, ResourceType, Retry
 from app.engine.engine import Engine
-from app.engine.resource_steps import MOST_TAKEOVERS
+from app.engine.phases import MOST_TAKEOVERS
 from app.store import tables
 from tests.support.cloud import server
-from tests.support.world import hot
+from tests.support.world import hot, resource
 
 
 class Killed(BaseException):
@@ -153,3 +153,35 @@ def test_a_step_that_keeps_killing_its_worker_fails_its_resource(world, cloud):
 
     stack.settle("UPDATE_FAILED")
     assert "WorkerLost: resources.a" in stack.row.reason
+
+
+class Bucket(ResourceType):
+    """Known by its name alone."""
+
+    name = "Sim::Bucket"
+    properties = {"fail": Property(Kind.BOOLEAN, "Fail.")}
+
+    def __init__(self):
+        self.names = set()
+
+    def find_created(self, ctx):
+        return sorted(self.names)
+
+    def handle_create(self, ctx):
+        if ctx.properties["fail"]:
+            raise ResourceFailed("over quota")
+        self.names.add("logs")
+        ctx.physical_id = "logs"
+
+    def handle_delete(self, ctx):
+        self.names.discard(ctx.physical_id)
+
+
+def test_what_a_successor_made_under_a_natural_key_is_no_twin(world):
+    world.restart([bucket := Bucket()])
+    stack = world.start(hot({"a": resource(Bucket.name, fail=True)})).settle("CREATE_FAILED")
+
+    stack.update(hot({"a": resource(Bucket.name)})).settle("UPDATE_COMPLETE")
+    world.run_until_idle()
+
+    assert bucket.names == {"logs"}

@@ -66,3 +66,25 @@ def test_an_unexpected_exception_is_logged_without_the_secret(world, cloud, capl
 def test_validation_does_not_quote_a_hidden_value(world):
     with pytest.raises(TemplateError, match=r"Value '\*+' is not a number"):
         world.start(hot({"a": server(seconds=PASSWORD)}, parameters=HIDDEN), parameters={"password": CANARY})
+
+
+HALF = {"str_split": [":", PASSWORD, 1]}
+
+
+@pytest.mark.parametrize(
+    "computed", [{"list_join": ["/", [PASSWORD, HALF]]}, {"map_replace": [{"k": 1}, {"keys": {"k": HALF}}]}]
+)
+def test_a_piece_of_a_secret_is_masked_wherever_it_stands(world, computed):
+    template = hot({"a": server(image="bad", user_data=computed)}, parameters=HIDDEN)
+
+    stack = world.start(template, parameters={"password": CANARY}).settle("CREATE_FAILED")
+
+    assert "******" in stack.row.reason and "canary" not in stack.row.reason
+
+
+def test_a_value_given_to_a_nested_templates_hidden_parameter_is_secret_in_the_parent_too(world):
+    stack = world.create(
+        hot({"a": resource("inner.yaml", password=CANARY)}), files=as_files(inner=hot(parameters=HIDDEN))
+    )
+
+    assert stack.resource("a").secrets() == {CANARY}

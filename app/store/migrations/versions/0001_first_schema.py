@@ -192,6 +192,7 @@ def upgrade() -> None:
         sa.Column("action", sa.Text(), nullable=True),
         sa.Column("started_at", sa.Double(), nullable=True),
         sa.Column("yields", sa.Boolean(), nullable=False),
+        sa.Column("operation_failed", sa.Boolean(), nullable=False),
         sa.Column("polls", sa.Integer(), nullable=False),
         sa.Column("state", sa.LargeBinary(), nullable=True),
         sa.Column("deadline", sa.Double(), nullable=True),

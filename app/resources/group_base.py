@@ -1,0 +1,113 @@
+"""What a group is made of, and how one move becomes a batch."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
+
+from app.contract import (
+    Action,
+    Change,
+    Context,
+    Json,
+    MemberSpec,
+    Nested,
+    NestedResources,
+    Resource,
+    ResourceFailed,
+    Status,
+    is_known,
+)
+from app.planning.rolling import Apply, Member, Move, Policy, Target
+from app.planning.rollout import Pace, Wait
+from app.resources import group_commands
+from app.resources.nested import StackResource
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The members that exist now, and what they should be."""
+
+    members: Sequence[Member]
+    spec_of: Callable[[str], MemberSpec]
+    target: Target
+
+
+class GroupBase(StackResource):
+    """A subclass says what its members are, how many, and how they may be changed."""
+
+    def member(self, ctx: Context) -> Callable[[str], MemberSpec]:
+        """The definition of each member, by its name."""
+        raise NotImplementedError
+
+    def target(self, ctx: Context, revision_of: Callable[[str], str]) -> Target:
+        raise NotImplementedError
+
+    def policy(self, ctx: Context, size: int) -> tuple[Policy, Pace]:
+        raise NotImplementedError
+
+    def spare_names(self, ctx: Context) -> Iterator[str]:
+        """Names for new members. Those that are taken are skipped."""
+        raise NotImplementedError
+
+    def healing(self, resource: Resource) -> Json:
+        return resource.update_policy.get("self_healing")
+
+    def prepare(self, ctx: Context, change: Change | None) -> None:
+        """Bring `ctx.data` in line with the properties, before any member is touched."""
+
+    def draining(self, ctx: Context, names: Sequence[str]) -> Wait | None:
+        """Whether these members must be given time before they are removed."""
+        return None
+
+    def settled(self, ctx: Context) -> None:
+        """It has just been created, or has finished scaling."""
+
+    def survey(self, ctx: Context) -> Survey:
+        spec_of = cache(self.member(ctx))
+        target = self.target(ctx, cache(lambda name: ctx.child.revision(spec_of(name), name)))
+        members = [replace(m, serving=False) if m.name in target.unwanted else m for m in ctx.child.members()]
+        return Survey(members, spec_of, target)
+
+    def preview(self, ctx: Context, change: Change | None) -> Nested | None:
+        definitions = ("resource", "resource_def")
+        sampled = super().preview(ctx, change)
+        if not is_known([value for key, value in ctx.properties.items() if key not in definitions or not sampled]):
+            return sampled
+        self.prepare(ctx, change)
+        spec_of, target = self.member(ctx), self.target(ctx, lambda name: "")
+        staying = [name for name in ctx.child.resources() if name not in target.unwanted]
+        staying = staying[max(0, len(staying) - target.size) :]
+        names = target.names or [*staying, *islice(self.spare_names(ctx), target.size - len(staying))]
+        return NestedResources({name: spec_of(name) for name in names})
+
+    def _make(self, ctx: Context, move: Move, survey: Survey) -> Sequence[str] | None:
+        """Start the batch for this move, and name the members that it builds. None if there is nothing to do."""
+        if isinstance(move, Apply):
+            names = [*move.names, *self._new_names(ctx, survey, move.new, move.names)]
+            ctx.child.run_batch({name: survey.spec_of(name) for name in names}, rolling=move.rolling)
+            return names
+        if move is None and not ctx.child.has_leftovers():
+            return None
+        ctx.child.run_batch({}, move.names if move else ())
+        if move:
+            group_commands.forget_members(ctx, move.names)
+        return ()
+
+    def _new_names(self, ctx: Context, survey: Survey, count: int, also_taken: Sequence[str] = ()) -> list[str]:
+        taken = {member.name for member in survey.members}.union(also_taken)
+        return list(islice((name for name in self.spare_names(ctx) if name not in taken), count))
+
+    def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
+        return group_commands.obey(ctx, body)
+
+
+def between_batches(ctx: Context) -> bool:
+    child = ctx.child.state()
+    if child is None or child.action is Action.DELETE:
+        raise ResourceFailed("Its nested stack was deleted.")
+    if child.failure is not None:
+        raise child.failure
+    if child.status is not Status.IN_PROGRESS:
+        raise ResourceFailed(f"A {child.action} of its nested stack interrupted it.")
+    return child.between_batches
