@@ -63,8 +63,11 @@ def intent_of(reader: Reader, step: StepRow, now: float) -> Intent:
     if row is None:
         return Keep()
     if step.goal == Goal.RECONCILE:
-        busy = row.status == Status.IN_PROGRESS or row.action in (Action.DELETE, Action.SUSPEND)
-        return Pause(row) if busy or not row.current else Act(Goal.RECONCILE, row, row)
+        if row.status == Status.IN_PROGRESS:
+            return Pause(row)
+        # Whatever brings it back into use asks for reconciling again.
+        in_use = row.current and row.action not in (Action.DELETE, Action.SUSPEND)
+        return Act(Goal.RECONCILE, row, row) if in_use else Keep()
     if step.goal == Action.DELETE and step.attached and not row.twin:
         blueprint = reader.blueprint(row.definition_id, reader.identity(row.stack_id))
         if hook := pending_hook(blueprint, step, "pre-delete"):

@@ -1,6 +1,6 @@
 """Finding everything that is wrong with a request, through nested stacks and groups, before any of it is stored."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from app.contract import UNKNOWN, Nested, NestedResources, NestedTemplate, Problem, ResourceType
@@ -12,13 +12,14 @@ from app.engine.foresight import BeforeAnythingExists, evaluated
 from app.engine.settings import EngineSettings
 from app.planning.secrets import found_in, mask_text
 from app.store.rows import storable
-from app.template.diagnostics import Diagnostic, Position, TemplateError, suggest, suggest_or_list
+from app.template.diagnostics import Diagnostic, Position, Severity, TemplateError, suggest, suggest_or_list
 from app.template.environment import is_template_name
 from app.template.expressions import Expr, uses
 from app.template.template import ResourceSpec, Template
 from app.template.values import Json, canonical_json
 
 _MOST_REPORTED = 200
+_MOST_DISTINCT_STACKS = 10_000  # the members of a group count once
 
 
 @dataclass
@@ -69,11 +70,25 @@ def sketch(blueprint: Blueprint, catalog: Catalog, settings: EngineSettings, *, 
     try:
         return _Validator(catalog, settings, allow_missing).stack(blueprint, 0)
     except _TooLarge as error:
-        return Sketch(blueprint, diagnostics=[Diagnostic("limit", str(error), heat_type="RequestLimitExceeded")])
+        return Sketch(blueprint, diagnostics=[error.diagnostic])
 
 
 class _TooLarge(Exception):
-    pass
+    """Validation stops at the first limit, because each further one could cost as much again."""
+
+    def __init__(self, found: Diagnostic | str) -> None:
+        self.diagnostic = (
+            Diagnostic("limit", found, heat_type="RequestLimitExceeded") if isinstance(found, str) else found
+        )
+
+
+def _reporter(stack: Sketch, severity: Severity = "error") -> Callable[[Diagnostic], None]:
+    def report(found: Diagnostic) -> None:
+        if found.code == "limit":
+            raise _TooLarge(replace(found, message=mask_text(found.message, stack.blueprint.secrets)))
+        stack.diagnostics.append(replace(found, severity=severity))
+
+    return report
 
 
 class _Validator:
@@ -104,14 +119,14 @@ class _Validator:
                 output.value,
                 BeforeAnythingExists(blueprint),
                 path,
-                lambda d: result.diagnostics.append(replace(d, severity="warning")),
+                _reporter(result, "warning"),
             )
         unique = dict.fromkeys(replace(d, message=mask_text(d.message, blueprint.secrets)) for d in result.diagnostics)
         result.diagnostics = sorted(unique, key=lambda d: d.severity)[:_MOST_REPORTED]
         return result
 
     def _resource(self, stack: Sketch, spec: ResourceSpec, depth: int) -> SketchedResource | None:
-        blueprint, report = stack.blueprint, stack.diagnostics.append
+        blueprint, report = stack.blueprint, _reporter(stack)
         path = ("resources", spec.name)
         if spec.name + spec.type != storable(spec.name + spec.type):
             report(Diagnostic("bad-resource", "A name or type holds NUL or invalid Unicode", spec.position(), path))
@@ -167,7 +182,13 @@ class _Validator:
             except TemplateError as error:
                 stack.diagnostics += (_placed(d, ("resources", spec.name), spec.position()) for d in error.diagnostics)
                 return
-            self._done[key] = self.stack(child, depth + 1)
+            try:
+                if len(self._done) >= _MOST_DISTINCT_STACKS:
+                    raise _TooLarge(f"The template has more than {_MOST_DISTINCT_STACKS} different nested stacks.")
+                self._done[key] = self.stack(child, depth + 1)
+            except _TooLarge as error:
+                error.diagnostic = replace(error.diagnostic, at=error.diagnostic.at or spec.position())
+                raise
         owner.nested = self._done[key]
         owner.copies = content.copies if isinstance(content, NestedResources) else 1
         via = f"{spec.name}<{content.file if isinstance(content, NestedTemplate) else 'nested_stack'}>"

@@ -109,7 +109,7 @@ class Group(GroupUpkeep):
         ctx.child.close_group()
         if ctx.action is Action.CREATE:
             self.settled(ctx)
-        if self.healing(ctx) is not None:
+        if self.healing(ctx) is not None or ctx.data.get("scaling"):
             ctx.reconcile()
         return True
 

@@ -15,6 +15,10 @@ from app.resources.rollout_schema import healing_policy
 
 
 class GroupUpkeep(GroupBase):
+    def handle_resume(self, ctx: Context) -> Json:
+        ctx.reconcile()
+        return super().handle_resume(ctx)
+
     def check_reconcile_complete(self, ctx: Context, state: Json) -> bool | NotYet:
         """`ctx.data["scaling"]` counts the requests since the group last had its size."""
         state = state or {"open": False}

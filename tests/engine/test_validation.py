@@ -68,7 +68,14 @@ resources:
 
 def test_a_template_that_includes_itself_is_refused(world):
     template = hot({"a": resource("self.yaml"), "b": resource("self.yaml")})
-    assert "Recursion depth exceeds 20" in refusal(world, template, files=as_files(self=template))[0].message
+    [found] = refusal(world, template, files=as_files(self=template))
+    assert "Recursion depth exceeds 20" in found.message and found.at.file == "self.yaml"
+
+
+def test_validation_stops_at_the_first_runaway_expression(world):
+    runaway = {"repeat": {"for_each": {f"<{n}>": list(range(100)) for n in range(5)}, "template": "x"}}
+    [found] = refusal(world, hot({name: resource("OS::Heat::Value", value=runaway) for name in "abc"}))
+    assert found.code == "limit"
 
 
 def test_groups_of_groups_are_counted_before_they_are_built(world):

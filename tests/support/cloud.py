@@ -73,7 +73,8 @@ class Server(ResourceType):
     def check_create_complete(self, ctx, state):
         if (remaining := ctx.started_at + ctx.properties["seconds"] - ctx.now) > 0:
             return NotYet(after=remaining)
-        machine = self.cloud.machines[ctx.physical_id]
+        if (machine := self.cloud.machines.get(ctx.physical_id)) is None:
+            raise ResourceFailed("it is gone")
         if "bad" in (machine.image, machine.size):
             machine.state = "error"
             raise ResourceFailed(f"it would not start with {ctx.properties['user_data']}", kind="BootError")
