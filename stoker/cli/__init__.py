@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from stoker.cli import db, demo, group, rollout, schedule, serve, signals, stack, validate
+from stoker.cli import db, demo, group, rollout, schedule, serve, signals, stack, stack_actions, stack_moving, validate
 from stoker.cli.text import printable
 from stoker.errors import StokerError
 
@@ -20,6 +20,8 @@ cli.add_typer(demo.commands)
 cli.add_typer(serve.commands)
 cli.add_typer(validate.commands)
 stack.commands.add_typer(signals.commands)
+stack.commands.add_typer(stack_actions.commands)
+stack.commands.add_typer(stack_moving.commands)
 cli.add_typer(stack.commands, name="stack")
 cli.add_typer(rollout.commands, name="rollout")
 cli.add_typer(group.commands, name="group")

@@ -36,6 +36,17 @@ def parse_parameters(arguments: list[str]) -> dict[str, str | list[str]]:
     return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
 
 
+def parse_pairs(arguments: list[str] | None, option: str, form: str) -> dict[str, str] | None:
+    pairs: dict[str, str] = {}
+    for argument in arguments or ():
+        name, _, value = argument.partition("=")
+        if not (name and value):
+            raise StokerError(f"{option} is written {form}, not {argument!r}")
+        if pairs.setdefault(name, value) != value:
+            raise StokerError(f"{option} names {name!r} twice")
+    return pairs or None
+
+
 def _split(argument: str) -> tuple[str, str]:
     name, equals, value = argument.partition("=")
     if not (name and equals):

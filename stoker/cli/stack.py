@@ -33,6 +33,10 @@ ParameterFiles = Annotated[
 Timeout = Annotated[int | None, Option(min=1, metavar="MINUTES", help="Fail the operation after this long.")]
 EnableRollback = Annotated[bool, Option("--enable-rollback", help="Undo the operation if it fails.")]
 Tags = Annotated[str | None, Option(metavar="A,B", help="The stack's tags.")]
+Imports = Annotated[
+    list[str] | None,
+    Option("--import", metavar="RESOURCE=ID", help="Adopt what exists instead of creating it. NESTED/NAME works too."),
+]
 Wait = Annotated[bool, Option("--wait", help="Show progress until the end, and exit with 1 unless it went well.")]
 Depth = Annotated[int | None, Option("--nested-depth", "-n", min=0, help="Levels of nested stacks. [default: all]")]
 
@@ -47,6 +51,7 @@ def create(
     timeout: Timeout = None,
     enable_rollback: EnableRollback = False,
     tags: Tags = None,
+    imports: Imports = None,
     wait: Wait = False,
     output: Formatted = Format.TABLE,
     url: Url = None,
@@ -54,11 +59,12 @@ def create(
     token: Token = None,
 ) -> None:
     """Create a stack from a template."""
-    from stoker.cli.request import stack_fields
+    from stoker.cli.request import parse_pairs, stack_fields
     from stoker.cli.waiting import carry_out
 
     options = {"timeout_mins": timeout, "tags": tags, "disable_rollback": not enable_rollback}
-    fields = stack_fields(template, environments, parameters, parameter_files, **options)
+    imported = parse_pairs(imports, "--import", "RESOURCE=ID")
+    fields = stack_fields(template, environments, parameters, parameter_files, imports=imported, **options)
     client = connect(url, project, token)
     carry_out(client, client.create(name, fields), "CREATE", wait=wait, output=output)
 
@@ -80,6 +86,10 @@ def update(
     rollback: Annotated[Rollback, Option(help="Whether to undo the update if it fails.")] = Rollback.KEEP,
     enable_rollback: EnableRollback = False,
     tags: Tags = None,
+    imports: Imports = None,
+    renames: Annotated[
+        list[str] | None, Option("--rename", metavar="OLD=NEW", help="Keep a resource through a change of name.")
+    ] = None,
     wait: Wait = False,
     output: Formatted = Format.TABLE,
     url: Url = None,
@@ -87,7 +97,7 @@ def update(
     token: Token = None,
 ) -> None:
     """Change a stack's template, environment or parameters."""
-    from stoker.cli.request import stack_fields
+    from stoker.cli.request import parse_pairs, stack_fields
     from stoker.cli.waiting import carry_out
 
     if template is None and not existing:
@@ -98,6 +108,8 @@ def update(
     options = {
         "timeout_mins": timeout,
         "tags": tags,
+        "imports": parse_pairs(imports, "--import", "RESOURCE=ID"),
+        "renames": parse_pairs(renames, "--rename", "OLD=NEW"),
         "clear_parameters": clear_parameters or None,
         "disable_rollback": None if rollback is Rollback.KEEP else rollback is Rollback.DISABLED,
     }
@@ -112,6 +124,9 @@ def update(
 def delete(
     stacks: Annotated[list[str], Argument(help="Names or ids.")],
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first, even on a terminal.")] = False,
+    retain: Annotated[
+        list[str] | None, Option(metavar="RESOURCE", help="Leave it as it is. NESTED/NAME works too. Repeatable.")
+    ] = None,
     wait: Wait = False,
     output: Formatted = Format.TABLE,
     url: Url = None,
@@ -129,7 +144,7 @@ def delete(
     failures = []
     for found in targets:
         try:
-            carry_out(client, found, "DELETE", partial(client.delete, found), wait=wait, output=output)
+            carry_out(client, found, "DELETE", partial(client.delete, found, retain or ()), wait=wait, output=output)
         except StokerError as error:
             failures.append(str(error))
     if failures:

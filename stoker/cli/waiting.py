@@ -58,7 +58,7 @@ def follow(
     send()
     ended = (_draw_tree if is_live else _print_events)(watch, Holds(client, stack), console)
     succeeded = ended["stack_status"] in (goals or (f"{action}_COMPLETE",))
-    if succeeded and action in ("CREATE", "UPDATE"):
+    if succeeded and action in ("CREATE", "UPDATE", "ADOPT", "RESTORE"):
         ended = client.show(stack)
     if output is Format.JSON:
         print_json(ended)

@@ -1,6 +1,6 @@
 """The Heat v1 wire protocol."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
@@ -48,12 +48,19 @@ def linked_stack(item: Json, relation: str) -> StackRef | None:
 
 
 class Client:
-    def __init__(self, url: str, project: str, token: str = "") -> None:
-        self._url, self.project = url.rstrip("/"), project
-        self._base = f"{self._url}/v1/{_segment(project)}"
+    hint_if_silent = "; is `stoker up` running?"
+    hint_if_refused = "; give a valid token with --token or STOKER_TOKEN"
+
+    def __init__(self, url: str, project: str | None, token: str = "", *, seconds: float = 300) -> None:
+        """With no `project`, `url` is a whole endpoint, as a Keystone catalog lists it. `seconds` limits each wait."""
+        self._url = url.rstrip("/")
+        self._base = self._url if project is None else f"{self._url}/v1/{_segment(project)}"
+        self.project = unquote(self._base.rpartition("/")[2]) if project is None else project
         self._headers = {"Accept": "application/json"} | ({"X-Auth-Token": token} if token else {})
         # No retries and no redirects: a request must not be made twice, nor carry the token to another host.
-        self._pool = urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=10, read=300))
+        self._pool = urllib3.PoolManager(
+            retries=False, timeout=urllib3.Timeout(connect=min(10, seconds / 3), read=seconds)
+        )
 
     def find(self, name_or_id: str) -> StackRef:
         response = self._send("GET", f"/stacks/{_segment(name_or_id)}")
@@ -67,12 +74,42 @@ class Client:
     def update(self, stack: StackRef, fields: Json, *, existing: bool = False) -> None:
         self._command("PATCH" if existing else "PUT", stack.path, fields)
 
-    def delete(self, stack: StackRef) -> None:
-        self._command("DELETE", stack.path)
+    def delete(self, stack: StackRef, retain: Sequence[str] = ()) -> None:
+        self._command("DELETE", stack.path + (f"?{urlencode({'retain': retain}, doseq=True)}" if retain else ""))
+
+    def validate(self, fields: Json) -> None:
+        self._command("POST", "/validate", fields)
+
+    def act(self, stack: StackRef, action: str) -> None:
+        self._command("POST", f"{stack.path}/actions", {action: None})
 
     def cancel(self, stack: StackRef, *, rollback: bool) -> None:
-        action = "cancel_update" if rollback else "cancel_without_rollback"
-        self._command("POST", f"{stack.path}/actions", {action: None})
+        self.act(stack, "cancel_update" if rollback else "cancel_without_rollback")
+
+    def mark_unhealthy(self, stack: StackRef, resource: str, reason: str) -> None:
+        body = {"mark_unhealthy": True, "resource_status_reason": reason}
+        self._command("PATCH", f"{stack.path}/resources/{_segment(resource)}", body)
+
+    def export(self, stack: StackRef) -> Json:
+        return dict(self._fetch("GET", f"{stack.path}/export", None))
+
+    def abandon(self, stack: StackRef) -> Json:
+        return dict(self._fetch("DELETE", f"{stack.path}/abandon", None))
+
+    def take_snapshot(self, stack: StackRef, name: str | None) -> str:
+        return str(self._fetch("POST", f"{stack.path}/snapshots", "id", {"name": name}))
+
+    def snapshots(self, stack: StackRef) -> list[Json]:
+        return list(self._fetch("GET", f"{stack.path}/snapshots", "snapshots"))
+
+    def restore_snapshot(self, stack: StackRef, snapshot_id: str) -> None:
+        self._command("POST", f"{stack.path}/snapshots/{_segment(snapshot_id)}/restore")
+
+    def delete_snapshot(self, stack: StackRef, snapshot_id: str) -> None:
+        self._command("DELETE", f"{stack.path}/snapshots/{_segment(snapshot_id)}")
+
+    def deployment(self, deployment_id: str) -> Json:
+        return dict(self._fetch("GET", f"/software_deployments/{_segment(deployment_id)}", "software_deployment"))
 
     def stacks(self, **filters: Any) -> list[Json]:
         return list(self._fetch("GET", "/stacks", "stacks", **filters))
@@ -103,6 +140,12 @@ class Client:
 
     # Stoker's own routes, which Heat lacks
 
+    def find_abandoned(self, name: str) -> StackRef:
+        response = self._send("GET", f"/abandoned/{_segment(name)}")
+        if response.status != 302:
+            raise self._not_heat(response)
+        return StackRef.from_url(response.headers["Location"].removesuffix("/export"))
+
     def groups(self, stack: StackRef, group: str | None = None, *, members: bool = True) -> list[Json]:
         if group is None:
             return list(self._fetch("GET", f"{stack.path}/groups", "groups", with_members=members))
@@ -120,11 +163,11 @@ class Client:
     def _events(self, stack: StackRef, depth: int, **query: Any) -> list[Json]:
         return list(self._fetch("GET", f"{stack.path}/events", "events", nested_depth=depth or None, **query))
 
-    def _fetch(self, method: str, path: str, key: str, body: Json | None = None, **query: Any) -> Any:
+    def _fetch(self, method: str, path: str, key: str | None, body: Json | None = None, **query: Any) -> Any:
         given = urlencode({name: value for name, value in query.items() if value is not None})
         response = self._send(method, f"{path}?{given}" if given else path, body)
         try:
-            return response.json()[key]
+            return dict(response.json()) if key is None else response.json()[key]
         except (ValueError, LookupError, TypeError):
             raise self._not_heat(response) from None
 
@@ -134,16 +177,16 @@ class Client:
 
     def _send(self, method: str, path: str, body: Json | None = None) -> urllib3.BaseHTTPResponse:
         try:
-            response = self._pool.request(method, self._base + path, headers=self._headers, json=body)
+            response = self._pool.request(method, self._base + path, headers=self._headers, json=body, redirect=False)
         except urllib3.exceptions.HTTPError as error:
             reason = getattr(error.__cause__, "strerror", None) or error
-            raise Unavailable(f"no answer from {self._url}: {reason}; is `stoker up` running?") from error
+            raise Unavailable(f"no answer from {self._url}: {reason}{self.hint_if_silent}") from error
         except UnicodeEncodeError as error:
             raise StokerError("an argument is not valid UTF-8") from error
         if response.status in (502, 503, 504):
             raise Unavailable(self._message(response))
         if response.status >= 400:
-            hint = "; give a valid token with --token or STOKER_TOKEN" if response.status == 401 else ""
+            hint = self.hint_if_refused if response.status == 401 else ""
             message = self._message(response)
             raise ApiError(response.status, message.rstrip(".") + hint if hint else message)
         return response
@@ -157,6 +200,12 @@ class Client:
     def _not_heat(self, response: urllib3.BaseHTTPResponse) -> ApiError:
         message = f"{self._url} gave an unexpected answer (HTTP {response.status}); is it the server's root?"
         return ApiError(response.status, message)
+
+
+class ForeignClient(Client):
+    """For another region or cloud, about which the usual hints would mislead."""
+
+    hint_if_silent = hint_if_refused = ""
 
 
 def _segment(text: str) -> str:

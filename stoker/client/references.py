@@ -47,9 +47,13 @@ def in_template(text: str) -> list[Reference]:
                 pending.append((value, name, key))
             elif key == "get_file":
                 found.append(_reference(value, "", is_template=False))
-            elif (is_resource and key in ("type", "Type") and is_template_name(value.value)) or (
-                # Heat's own client follows these wherever they stand.
-                key == "type" and value.value.endswith((".yaml", ".template"))
+            elif (
+                (key == "TemplateURL" and name in ("properties", "Properties"))
+                or (is_resource and key in ("type", "Type") and is_template_name(value.value))
+                or (
+                    # Heat's own client follows these wherever they stand.
+                    key == "type" and value.value.endswith((".yaml", ".template"))
+                )
             ):
                 found.append(_reference(value, "", is_template=True))
     return sorted(found, key=lambda reference: reference.start)

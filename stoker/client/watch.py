@@ -72,7 +72,7 @@ class Watch:
         self._seen: set[str] = set()
         self._marker: str | None = None
         self._since = ""
-        if action != "CREATE":
+        if action not in ("CREATE", "ADOPT"):
             for event in client.latest_events(stack, _RECENT_EVENTS, ALL_LEVELS):
                 self._marker, self._since = event["id"], event["event_time"]
                 self._seen.add(event["id"])
@@ -141,4 +141,5 @@ def _unless_gone() -> Iterator[None]:
 
 
 def _may_roll_back(stack: Json) -> bool:
-    return stack["stack_status"] in ("CREATE_FAILED", "UPDATE_FAILED") and not stack.get("disable_rollback", True)
+    undone = ("CREATE_FAILED", "UPDATE_FAILED", "ADOPT_FAILED")
+    return stack["stack_status"] in undone and not stack.get("disable_rollback", True)

@@ -149,3 +149,11 @@ def test_a_request_leaves_out_what_was_not_given():
         "parameters": {"a": "1", "key": "ssh-ed25519 AAAA\n"},
         "disable_rollback": False,
     }
+
+
+def test_the_template_url_of_an_aws_stack_is_gathered():
+    stack = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "lib/inner.txt"}}
+    inner = HEAD + "outputs: {o: {value: {get_file: run.sh}}}"
+    top = json.dumps({"AWSTemplateFormatVersion": "2010-09-09", "Resources": {"inner": stack}})
+    write({"top.json": top, "lib/inner.txt": inner, "lib/run.sh": "echo"})
+    assert gather("top.json", []).files == {"lib/inner.txt": inner, "run.sh": "echo"}
