@@ -93,6 +93,9 @@ class Child(ChildView, Protocol):
     def run_as_built(self, models: Mapping[str, str]) -> None:
         """Run a batch in which each member is brought to the revision of the one it maps to, which may be itself."""
 
+    def await_members(self, names: Collection[str]) -> None:
+        """Run a batch that only waits for the actions that are under way on these members."""
+
     def probe(self, names: Collection[str]) -> None:
         """Run `handle_check` on everything in these members, changing no status unless it fails."""
 

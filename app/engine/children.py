@@ -22,6 +22,7 @@ from app.planning.secrets import found_in
 from app.store import resources, stacks, steps
 from app.store.resources import Outline
 from app.store.rows import StackRow
+from app.template.template import ResourceSpec
 from app.template.values import Json
 
 if TYPE_CHECKING:
@@ -111,6 +112,7 @@ class ChildControl(StoredChild):
                 row.revision,
                 operations.is_built(row) and not row.needs_repair,
                 row.status == Status.IN_PROGRESS,
+                row.child_stack_id is not None,
             )
             for row in self._outline
             if row.current
@@ -146,6 +148,9 @@ class ChildControl(StoredChild):
             if spec := blueprint.spec(name):
                 wanted.append(Wanted(spec, blueprint, {"revision": rows[model].revision}))
         self._run(wanted, ())
+
+    def await_members(self, names: Collection[str]) -> None:
+        self._run([Wanted(ResourceSpec(name, ""), self._group, {"only_wait": True}) for name in names], ())
 
     def _run(self, wanted: Sequence[Wanted], remove: Collection[str]) -> None:
         def effect(tx: Transaction) -> None:

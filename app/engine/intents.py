@@ -58,7 +58,7 @@ Intent = Act | Keep | Pause | Refuse
 
 def intent_of(reader: Reader, step: StepRow, now: float) -> Intent:
     if step.goal == Goal.APPLY:
-        return _to_apply(reader, step, now)
+        return Keep() if step.options.get("only_wait") else _to_apply(reader, step, now)
     row = resources.get(reader.session, step.resource_id or 0)
     if row is None:
         return Keep()

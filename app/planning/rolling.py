@@ -13,6 +13,7 @@ class Member:
     revision: str | None  # None until it has been built once
     serving: bool  # complete and healthy
     busy: bool = False  # an earlier operation is still changing it
+    yields: bool = False  # a newer change takes over from that one, instead of having to wait for it
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,14 @@ class Remove:
     names: Sequence[str]
 
 
-Move = Apply | Remove | None
+@dataclass(frozen=True)
+class Await:
+    """Let these finish what an earlier operation began. They may be serving afterwards, which changes the plan."""
+
+    names: Sequence[str]
+
+
+Move = Apply | Remove | Await | None
 
 
 def is_current(member: Member, target: Target) -> bool:
@@ -64,6 +72,8 @@ def next_move(members: Sequence[Member], target: Target, policy: Policy) -> Move
     if need <= 0:
         return _remove_surplus(members, target)
 
+    if finishing := [m.name for m in members if m.busy and not m.yields]:
+        return Await(finishing)
     present = {m.name for m in members}
     absent = [name for name in target.names or () if name not in present]
     missing = max(0, target.size - len(wanted))

@@ -37,6 +37,7 @@ class Progress:
     undoing: bool = False
     batches: int = 0
     batch_ended_at: float | None = None  # None while a batch runs
+    bakes: bool = False  # it has begun a batch that has a bake time
     changed: list[str] = field(default_factory=list)  # the members that are baking, or have baked
     probed_at: float | None = None
     passed: int = 0  # the size of the last checkpoint that was passed

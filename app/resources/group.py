@@ -69,6 +69,10 @@ class Group(GroupUpkeep):
         progress.up_to_date = sum(is_current(member, survey.target) for member in survey.members)
         if progress.batches and progress.batch_ended_at is None:
             progress.batch_ended_at = ctx.now
+        if progress.bakes:
+            progress.changed = sorted(
+                {*progress.changed, *(m.name for m in survey.members if is_current(m, survey.target))}
+            )
         if progress.undoing:  # a rollback keeps to the batches, and waits for nobody's approval
             pace = Pace(pace.pause_seconds)
         elif not _outdated(survey):
@@ -102,7 +106,7 @@ class Group(GroupUpkeep):
         if isinstance(move, Apply) and names:
             progress.batches, progress.batch_ended_at = progress.batches + 1, None
             if pace.bake_seconds and move.rolling:
-                progress.changed = sorted({*progress.changed, *names})
+                progress.bakes = True
         if names is not None:
             return until_woken(ctx)
         progress.stage, progress.changed, progress.paused = Stage.DONE, [], False

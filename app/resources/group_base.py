@@ -18,7 +18,7 @@ from app.contract import (
     Status,
     is_known,
 )
-from app.planning.rolling import Apply, Member, Move, Policy, Target
+from app.planning.rolling import Apply, Await, Member, Move, Policy, Target
 from app.planning.rollout import Pace, Wait
 from app.resources import group_commands
 from app.resources.nested import StackResource
@@ -87,6 +87,9 @@ class GroupBase(StackResource):
             names = [*move.names, *self._new_names(ctx, survey, move.new, move.names)]
             ctx.child.run_batch({name: survey.spec_of(name) for name in names}, rolling=move.rolling)
             return names
+        if isinstance(move, Await):
+            ctx.child.await_members(move.names)
+            return ()
         if move is None and not ctx.child.has_leftovers():
             return None
         ctx.child.run_batch({}, move.names if move else ())

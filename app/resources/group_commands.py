@@ -80,7 +80,7 @@ def _steer(group: Context, command: str, *, roll_back: bool) -> str:
 def alarm(group: Context, why: str) -> str:
     """It counts from the first batch of a rollout with a bake time until that rollout ends."""
     progress = running_rollout(group)
-    if progress is None or not progress.changed or progress.stage == Stage.DONE:
+    if progress is None or not progress.bakes or progress.stage == Stage.DONE:
         return f"Alarm ignored: {group.name} has no rollout that is baking"
     progress.abort, progress.roll_back = f"An alarm fired during the rollout: {why}", True
     save_progress(group, progress)

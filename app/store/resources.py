@@ -22,6 +22,7 @@ class Outline(NamedTuple):
     revision: str | None
     requires: Sequence[int]
     needs_repair: bool
+    child_stack_id: str | None
 
 
 _c = resources.c

@@ -5,7 +5,7 @@ import pytest
 from app.contract import Action, ResourceType
 from app.engine import signals
 from tests.support.cloud import Server, server
-from tests.support.groups import scaling_group, site, sizes
+from tests.support.groups import Witness, scaling_group, site, sizes
 from tests.support.world import as_files, hot, resource
 
 HEALING = {"self_healing": {"interval": 60}}
@@ -164,3 +164,16 @@ def test_a_member_that_is_marked_healthy_again_is_not_touched(world, cloud):
     stack.update(patch=True).settle("UPDATE_COMPLETE")
 
     assert len(cloud.calls("boot")) == 2
+
+
+def test_an_update_during_the_create_still_goes_in_batches(world, cloud):
+    rolling = {"max_batch_size": 1, "min_in_service": 2}
+    stack = world.start(site(scaling_group(3, rolling)))
+    world.run_for(5)
+    stack.update(site(scaling_group(3, rolling, size="big")))
+    world.run_until(lambda: len(cloud.serving()) == 3)
+    witness = Witness(cloud)
+
+    stack.settle("UPDATE_COMPLETE")
+
+    assert (witness.fewest_serving, witness.most_changing) == (2, 1)
