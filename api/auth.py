@@ -7,8 +7,10 @@ from urllib.parse import urlsplit
 
 from flask import Request
 
+from app.service import tokens
 from app.service.caller import Caller
 from app.service.errors import ServiceError
+from app.store.database import Database
 
 ADMIN = "admin"
 
@@ -24,18 +26,21 @@ def presented_token(request: Request) -> str:
 
 
 class TokenAuthenticator:
-    """One token, whose holder is an administrator of every project."""
+    """The configured token, whose holder is an administrator, and those that `stoker token create` made."""
 
-    def __init__(self, token: str) -> None:
+    def __init__(self, token: str, database: Database) -> None:
         if not token:
             raise ValueError("token authentication needs a token")
-        self._token = token.encode()
+        self._token, self._database = token.encode(), database
 
     def authenticate(self, request: Request, project: str) -> Caller:
+        token = presented_token(request)
         # WSGI gives a header's bytes as Latin-1.
-        if not hmac.compare_digest(presented_token(request).encode("latin-1", "replace"), self._token):
+        if hmac.compare_digest(token.encode("latin-1", "replace"), self._token):
+            return Caller(project, ADMIN, True)
+        if (caller := tokens.caller_of(self._database, token, project)) is None:
             raise ServiceError("The request you have made requires authentication.", "HTTPUnauthorized", 401)
-        return Caller(project, ADMIN, True)
+        return caller
 
 
 class NoAuthenticator:
@@ -63,9 +68,9 @@ class NoAuthenticator:
             return False
 
 
-def authenticator_for(auth: str, token: str, public_url: str) -> Authenticator:
+def authenticator_for(auth: str, token: str, public_url: str, database: Database) -> Authenticator:
     if auth == "token":
-        return TokenAuthenticator(token)
+        return TokenAuthenticator(token, database)
     if auth == "none":
         return NoAuthenticator(public_url)
     raise ValueError(f"authentication by {auth} is not available; choose token or none")

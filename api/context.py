@@ -8,8 +8,10 @@ from urllib.parse import urlsplit
 from apiflask import APIBlueprint
 from flask import current_app, g, request
 
+from api import readers
 from api.auth import Authenticator
 from api.presentation.common import Urls
+from api.rate import RateLimit
 from app.engine.core import Core
 from app.service import stacks
 from app.service.caller import Caller
@@ -28,6 +30,7 @@ class Deployment:
     lifecycle: Lifecycle
     authenticator: Authenticator
     public_url: str
+    rate: RateLimit
 
 
 def _deployment() -> Deployment:
@@ -57,13 +60,24 @@ def project_routes(name: str, *, guarded: bool = True) -> APIBlueprint:
     return routes
 
 
-def authenticate() -> None:
+def identify() -> Caller:
     found = _deployment().authenticator.authenticate(request, g.project)
+    admit(found.user, None if found.admin else found.project)  # an administrator's project is whatever the URL says
+    return found
+
+
+def admit(*who: object) -> None:
+    _deployment().rate.admit(who)
+
+
+def authenticate() -> None:
+    found = identify()
     if not found.admin and found.project != g.project:
         raise ServiceError("Access was denied to this resource.", "HTTPForbidden", 403)
     if len(found.project) > _LONGEST_PROJECT:
         raise ServiceError(f"A project's name is at most {_LONGEST_PROJECT} characters long.", "HTTPBadRequest", 400)
     g.caller = found
+    readers.refuse_change(found, request)
 
 
 def caller() -> Caller:

@@ -8,8 +8,8 @@ from apiflask import APIFlask, HTTPError
 from flask import Response, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 
-from api.bodies import MAX_BODY_BYTES
 from api.presentation.errors import diagnosed, envelope
+from api.rate import TooManyRequests
 from app.service.errors import ServiceError
 from app.store.database import Unavailable
 from app.template.diagnostics import TemplateError
@@ -17,6 +17,7 @@ from app.template.limits import MIB
 from app.template.values import Json
 
 log = logging.getLogger("stoker.api")
+_DISK_TROUBLE = ("disk is full", "disk I/O error", "No space left")  # as SQLite and PostgreSQL say it
 
 
 def answer_failures(app: APIFlask) -> None:
@@ -37,7 +38,10 @@ def _failure(status: int, heat_type: str, message: str) -> Response:
 
 
 def _refused(error: ServiceError) -> Response:
-    return _failure(error.status, error.heat_type, error.message)
+    response = _failure(error.status, error.heat_type, error.message)
+    if isinstance(error, TooManyRequests):
+        response.headers["Retry-After"] = str(error.retry_after)
+    return response
 
 
 def _faulty_template(error: TemplateError) -> Response:
@@ -64,7 +68,7 @@ def _complaints(detail: Json, field: str = "") -> Iterator[str]:
 
 def _http_error(error: HTTPException) -> Response:
     if isinstance(error, RequestEntityTooLarge):
-        message = f"The request's body is larger than the limit of {MAX_BODY_BYTES // MIB} MiB."
+        message = f"The request's body is larger than the limit of {(request.max_content_length or 0) / MIB:g} MiB."
         return _failure(413, "RequestLimitExceeded", message)
     response = _failure(error.code or 500, f"HTTP{type(error).__name__}", error.description or error.name)
     if isinstance(error, MethodNotAllowed):
@@ -74,7 +78,9 @@ def _http_error(error: HTTPException) -> Response:
 
 def _unavailable(error: Unavailable) -> Response:
     log.warning("%s", error)  # it may name the database's host, which is not the caller's business
-    response = _failure(503, "HTTPServiceUnavailable", "The database is unavailable. Try again shortly.")
+    full = any(sign in str(error) for sign in _DISK_TROUBLE)
+    why = "The database's disk is full or failing." if full else "The database is unavailable."
+    response = _failure(503, "HTTPServiceUnavailable", f"{why} Try again shortly.")
     response.headers["Retry-After"] = "2"
     return response
 

@@ -4,12 +4,11 @@ from typing import Any
 
 from apiflask import APIFlask
 
-from api.bodies import MAX_BODY_BYTES
 from app.template.limits import MIB
 
 _DESCRIPTION = (
     "OpenStack Heat's v1 API. Answers have the shapes that Heat's API reference describes. "
-    f"A request's body is JSON, of at most {MAX_BODY_BYTES // MIB} MiB."
+    "A request's body is JSON, of at most {mib:g} MiB."
 )
 _TEXT = {"type": "string"}
 _ENVELOPE = {
@@ -29,7 +28,7 @@ _SCHEMES = {
 
 def describe(app: APIFlask) -> None:
     app.config.update(
-        DESCRIPTION=_DESCRIPTION,
+        DESCRIPTION=_DESCRIPTION.format(mib=app.config["MAX_CONTENT_LENGTH"] / MIB),
         HTTP_ERROR_SCHEMA=_ENVELOPE,
         VALIDATION_ERROR_SCHEMA=_ENVELOPE,
         SECURITY_SCHEMES=_SCHEMES,
@@ -41,7 +40,7 @@ def describe(app: APIFlask) -> None:
 def _completed(spec: Any) -> Any:
     for path, operations in spec["paths"].items():
         for operation in operations.values():
-            if path.startswith("/v1/{project}/"):
+            if path.startswith(("/v1/{project}/", "/metrics")):
                 operation["security"] = [{name: []} for name in _SCHEMES]
             # APIFlask lists a 200 for every route, also for one that declares another success.
             if any(status[0] in "23" and status != "200" for status in operation["responses"]):

@@ -134,14 +134,12 @@ class StackBody(_Lenient):
         "Resources to adopt instead of creating: `NAME` or `NESTED/NAME`, and an id. Stoker's addition."
     )
     renames = _text_map("For an update: each resource's old name, and its new one. Stoker's addition.")
-    template_url = fields.Raw(**_nullable("Refused: the server fetches nothing."))
-    files_container = fields.Raw(**_nullable("Refused: the server fetches nothing."))
+    recover = Flag(**_nullable("Take over a lost master's remote parts, and create none. Stoker's addition."))
+    template_url = fields.String(**_nullable("Fetched if there is no `template`, and the operator allows the URL."))
+    files_container = fields.Raw(**_nullable("Refused: send the files themselves."))
 
     @validates_schema
-    def _nothing_to_fetch(self, body: Loaded, **_: Any) -> None:
-        # Heat ignores the URL if the template comes with it, and some clients send both.
-        if body.get("template_url") and body.get("template") is None:
-            raise ValidationError("template_url is not supported: send the template itself, as `template`.")
+    def _no_container(self, body: Loaded, **_: Any) -> None:
         if body.get("files_container"):
             raise ValidationError("files_container is not supported: send the files themselves, as `files`.")
 

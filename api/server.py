@@ -9,15 +9,18 @@ from flask import Response, request
 from flask.json.provider import DefaultJSONProvider
 from werkzeug.routing import BaseConverter
 
-from api import openapi
+from api import openapi, readers
 from api.auth import Authenticator, authenticator_for
 from api.bodies import MAX_BODY_BYTES, read_object
 from api.context import Deployment
 from api.failures import answer_failures
+from api.rate import RateLimit
+from api.request_log import log_requests
 from api.views import (
     discovery,
     events,
     groups,
+    metrics,
     moving,
     polling,
     previews,
@@ -40,6 +43,8 @@ class ApiConfig:
     auth: str
     token: str = field(repr=False)
     public_url: str
+    max_body_bytes: int = MAX_BODY_BYTES
+    requests_per_second: float = 0
 
 
 class _StackArn(BaseConverter):
@@ -65,17 +70,24 @@ def create_app(lifecycle: Lifecycle, config: ApiConfig, authenticator: Authentic
         __name__, title="Stoker", version=reference.VERSION, docs_path=None, json_errors=False, static_folder=_NO_FOLDER
     )
     app.json = _Json(app)
-    app.config.update(MAX_CONTENT_LENGTH=MAX_BODY_BYTES, VALIDATION_ERROR_STATUS_CODE=400)
+    app.config.update(MAX_CONTENT_LENGTH=config.max_body_bytes, VALIDATION_ERROR_STATUS_CODE=400)
     # Heat's clients take any redirect but the 302 of a lookup for a fault.
     app.url_map.strict_slashes = app.url_map.merge_slashes = app.url_map.redirect_defaults = False
     app.url_map.converters.update(stack_arn=_StackArn, resource_arn=_ResourceArn)
-    authenticator = authenticator or authenticator_for(config.auth, config.token, config.public_url)
-    app.extensions["stoker"] = Deployment(lifecycle, authenticator, config.public_url)
+    authenticator = authenticator or authenticator_for(
+        config.auth, config.token, config.public_url, lifecycle.core.database
+    )
+    app.extensions["stoker"] = Deployment(
+        lifecycle, authenticator, config.public_url, RateLimit(config.requests_per_second)
+    )
+    log_requests(app)
     app.before_request(_refuse_nul)
     app.after_request(_never_a_page)
+    app.after_request(readers.without_signatures)
     answer_failures(app)
     for views in (
         discovery,
+        metrics,
         stacks,
         previews,
         resources,

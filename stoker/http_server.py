@@ -24,7 +24,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class HttpServer:
-    def __init__(self, application: WSGIApplication, listener: socket.socket) -> None:
+    def __init__(self, application: WSGIApplication, listener: socket.socket, max_body_bytes: int = 1 << 29) -> None:
         self._channels: dict[int, Any] = {}
         self._server: Any = create_server(
             application,
@@ -32,6 +32,8 @@ class HttpServer:
             sockets=[listener],
             threads=THREADS,
             connection_limit=500,
+            # waitress stores a whole body before the application can refuse it, so far larger ones stop here.
+            max_request_body_size=2 * max_body_bytes,
             asyncore_use_poll=True,
             ident="stoker",
         )

@@ -15,10 +15,10 @@ from stoker.supervisor import Part, supervise
 from workers.beat import Beat
 from workers.celery_app import EMBEDDED_BROKER_URL, is_embedded, make_celery
 from workers.doorbell import CeleryDoorbell
-from workers.tasks import Engine
 from workers.worker import Worker
 
 if TYPE_CHECKING:
+    from app.engine.engine import Engine
     from app.store.database import Database
     from workers.monitor import Monitor
 
@@ -39,10 +39,14 @@ def run_up(given: Settings, say: Say) -> None:
 
             engine = wiring.build_engine(settings, database, CeleryDoorbell(celery))
             # The API starts last and stops first, so that every request it takes finds a worker.
-            parts: dict[str, Part] = {"the worker": _worker(celery, engine, settings), "beat": Beat(celery)}
+            parts: dict[str, Part] = {
+                "the heartbeat": _heartbeat(engine, "worker", "api"),
+                "the worker": _worker(celery, engine, settings),
+                "beat": Beat(celery),
+            }
             if monitor:
                 parts["Flower"] = monitor
-            parts["the API"] = HttpServer(wiring.build_api(settings, engine), listener)
+            parts["the API"] = _api(settings, engine, listener)
 
             def announce() -> None:
                 state.announce(_local_url(settings))
@@ -64,8 +68,8 @@ def run_api(given: Settings, say: Say) -> None:
 
         settings = cluster_settings(given, listener.getsockname()[1])
         engine = wiring.build_engine(settings, database, CeleryDoorbell(make_celery(settings.broker_url)))
-        server = HttpServer(wiring.build_api(settings, engine), listener)
-        supervise({"the API": server}, lambda: say(f"API     {_local_url(settings)}"))
+        parts = {"the heartbeat": _heartbeat(engine, "api"), "the API": _api(settings, engine, listener)}
+        supervise(parts, lambda: say(f"API     {_local_url(settings)}"))
 
 
 def run_worker(given: Settings, say: Say) -> None:
@@ -75,8 +79,11 @@ def run_worker(given: Settings, say: Say) -> None:
         from stoker import wiring
 
         celery = make_celery(settings.broker_url)
-        worker = _worker(celery, wiring.build_engine(settings, database, CeleryDoorbell(celery)), settings)
-        supervise({"the worker": worker}, lambda: say(f"Worker  {worker.name}"))
+        engine = wiring.build_engine(settings, database, CeleryDoorbell(celery))
+        worker = _worker(celery, engine, settings)
+        supervise(
+            {"the heartbeat": _heartbeat(engine, "worker"), "the worker": worker}, lambda: say(f"Worker  {worker.name}")
+        )
 
 
 def run_beat(settings: Settings, say: Say) -> None:
@@ -161,7 +168,23 @@ def _database(url: str, *, upgrade: bool = False) -> Iterator["Database"]:
         raise StokerError(str(error)) from error
 
 
-def _worker(celery: Celery, engine: Engine, settings: Settings) -> Worker:
+def _heartbeat(engine: "Engine", *roles: str) -> Part:
+    from stoker.heartbeat import Heartbeat
+
+    return Heartbeat(engine, roles)
+
+
+def _api(settings: Settings, engine: "Engine", listener: socket.socket) -> Part:
+    from stoker import wiring
+
+    application = wiring.build_api(settings, engine)
+    return HttpServer(application, listener, application.config["MAX_CONTENT_LENGTH"])
+
+
+def _worker(celery: Celery, engine: "Engine", settings: Settings) -> Worker:
+    from app.service.upkeep import Retention, Upkeep
+
+    retention = Retention(settings.keep_events_days, settings.keep_deleted_days, settings.keep_definitions_days)
     return Worker(
         celery,
         engine,
@@ -169,6 +192,7 @@ def _worker(celery: Celery, engine: Engine, settings: Settings) -> Worker:
         lease_seconds=settings.lease_seconds,
         # Events cost as much as the task, and inside one process we know whether anyone listens.
         send_events=settings.flower or not is_embedded(settings.broker_url),
+        on_tick=Upkeep(engine.core, retention).tick,
     )
 
 

@@ -69,6 +69,23 @@ def _from_json(value: Any) -> Any:
         raise ValueError(f"is not JSON: {error}") from None
 
 
+def _from_commas(value: Any) -> Any:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _fetch_prefix(url: str) -> str:
+    from app.engine.fetching import Address, FetchError
+
+    try:
+        if Address.parse(url).query or "*" in url:
+            raise FetchError("an entry has no query or wildcard")
+    except FetchError as error:
+        raise ValueError(f"should look like https://HOST[:PORT][/PATH]: {error}") from None
+    return url
+
+
+Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+FetchPrefix = Annotated[str, AfterValidator(_fetch_prefix)]
 HttpUrl = Annotated[str, AfterValidator(_http_url)]
 Port = Annotated[int, Field(ge=0, le=65535)]
 Token = Annotated[str, AfterValidator(_fits_a_header)]
@@ -103,10 +120,22 @@ class Settings(BaseSettings):
     concurrency: int = Field(8, ge=1)
     lease_seconds: float = Field(15, gt=0, allow_inf_nan=False)
     local_resources: bool | None = None
-    environment_dir: Annotated[DirectoryPath, InHome] | None = None
+    environment_dir: Annotated[Path, InHome] | None = None  # it may be gone: stacks hold their own copy
     plugin_dir: Annotated[DirectoryPath, InHome] | None = None
     region: str = Field("RegionOne", min_length=1)
     regions: Annotated[dict[str, Region], NoDecode, BeforeValidator(_from_json)] = Field(default_factory=dict)
+
+    max_body_mib: float = Field(64, gt=0, le=256)
+    max_resources: int = Field(100_000, ge=1)
+    max_depth: int = Field(20, ge=0, le=50)
+    requests_per_second: Amount = 1000
+    fetch_allow: Annotated[tuple[FetchPrefix, ...], NoDecode, BeforeValidator(_from_commas)] = ()
+    fetch_seconds: float = Field(10, gt=0, le=600)
+    fetch_max_mib: float = Field(4, gt=0, le=256)
+
+    keep_events_days: Amount = 90
+    keep_deleted_days: Amount = 30
+    keep_definitions_days: Amount = 1
 
     flower: bool = False
     flower_port: Port | None = None

@@ -18,6 +18,7 @@ class StateFolder:
         self.path = path.absolute()
         self.token_file = self.path / "token"
         self._key_file = self.path / "secret.key"
+        self._next_key_file = self.path / "secret.key.next"
         self._database_file = self.path / "stoker.db"
         self._server_file = self.path / "server.json"
 
@@ -60,6 +61,21 @@ class StateFolder:
                 "restore that file, or set STOKER_SECRET_KEY"
             )
         return self._ensure_secret(self._key_file)
+
+    @property
+    def has_database(self) -> bool:
+        return self._database_file.exists()
+
+    def secret_key(self) -> str:
+        return self._read(self._key_file)
+
+    def ensure_next_key(self) -> str:
+        """It is on disk before the database hears of it, so a rotation that is cut short loses nothing."""
+        return self._ensure_secret(self._next_key_file)
+
+    def switch_to_next_key(self) -> None:
+        self._write(self._key_file, self._read(self._next_key_file))
+        self._next_key_file.unlink()
 
     def ensure_token(self) -> str:
         """Call with the lock held."""

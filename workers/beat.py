@@ -1,5 +1,8 @@
 """Celery beat, which only keeps time: the schedules themselves are rows, so any number of beats may run."""
 
+import os
+import secrets
+import socket
 import threading
 from typing import Any
 
@@ -22,20 +25,21 @@ class _TickScheduler(Scheduler):  # type: ignore[misc]
 
     def setup_schedule(self) -> None:
         self._outage = Outage("sending the schedule tick")
-        self.add(name="tick", task=TICK_TASK, schedule=TICK_SECONDS)
+        name = f"{socket.gethostname()}:{os.getpid()}:{secrets.token_hex(4)}"
+        self.add(name="tick", task=TICK_TASK, schedule=TICK_SECONDS, args=(name,))
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
-        try:
-            with self.app.producer_or_acquire() as producer:
-                # Only a worker discards an expired tick, so with none up they would pile up in the broker.
-                producer.channel.queue_purge(TICK_QUEUE)
-                self.app.send_task(
-                    entry.task, producer=producer, queue=TICK_QUEUE, expires=TICK_EXPIRES_SECONDS, ignore_result=True
-                )
-        except Exception as error:
-            self._outage.failed(error)
-        else:
-            self._outage.succeeded()
+        with self._outage.watching(), self.app.producer_or_acquire() as producer:
+            # Only a worker discards an expired tick, so with none up they would pile up in the broker.
+            producer.channel.queue_purge(TICK_QUEUE)
+            self.app.send_task(
+                entry.task,
+                entry.args,
+                producer=producer,
+                queue=TICK_QUEUE,
+                expires=TICK_EXPIRES_SECONDS,
+                ignore_result=True,
+            )
 
 
 class Beat:

@@ -10,6 +10,7 @@ from celery.loaders.base import BaseLoader
 
 EMBEDDED_BROKER_URL = "memory://"
 STEP_QUEUE = "stoker.steps"
+BULK_QUEUE = "stoker.bulk"  # see app.engine.fairness
 TICK_QUEUE = "stoker.ticks"
 
 _COMMON: dict[str, Any] = {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from celery import Celery
 
 from app.engine.doorbell import Ring
-from workers.celery_app import STEP_QUEUE
+from workers.celery_app import BULK_QUEUE, STEP_QUEUE
 
 
 class CeleryDoorbell:
@@ -13,7 +13,7 @@ class CeleryDoorbell:
         self._celery = celery
         # Celery builds these lazily and without a lock, so build them before threads share them.
         self._producers = celery.producer_pool
-        self._queue = celery.amqp.queues[STEP_QUEUE]
+        self._queues = {False: celery.amqp.queues[STEP_QUEUE], True: celery.amqp.queues[BULK_QUEUE]}
 
     def ring(self, rings: Sequence[Ring]) -> None:
         """Raises at the first message that the broker does not take, so an outage costs one timeout a call."""
@@ -27,7 +27,7 @@ class CeleryDoorbell:
                     arguments,
                     countdown=ring.countdown if ring.countdown > 0 else None,
                     producer=producer,
-                    queue=self._queue,
+                    queue=self._queues[ring.bulk],
                     argsrepr=repr(arguments),
                     kwargsrepr="{}",
                     ignore_result=True,

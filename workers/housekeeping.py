@@ -3,7 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 log = logging.getLogger(__name__)
 
@@ -15,12 +16,22 @@ class Outage:
         self._activity = activity
         self._last: type[Exception] | None = None
 
-    def failed(self, error: Exception) -> None:
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Swallows what the block raises."""
+        try:
+            yield
+        except Exception as error:
+            self._failed(error)
+        else:
+            self._succeeded()
+
+    def _failed(self, error: Exception) -> None:
         if type(error) is not self._last:
             log.error("%s failed and will be tried again", self._activity, exc_info=error)
         self._last = type(error)
 
-    def succeeded(self) -> None:
+    def _succeeded(self) -> None:
         if self._last is not None:
             log.info("%s works again", self._activity)
         self._last = None
@@ -39,6 +50,9 @@ class Chore:
     def start(self) -> None:
         self._thread.start()
 
+    def is_alive(self) -> bool:
+        return self._thread.is_alive()
+
     def stop(self) -> None:
         self._stopping.set()
         self._thread.join()
@@ -46,11 +60,7 @@ class Chore:
     def _repeat(self) -> None:
         while not self._stopping.is_set():
             started = time.monotonic()
-            try:
+            with self._outage.watching():
                 self._work()
-            except Exception as error:
-                self._outage.failed(error)
-            else:
-                self._outage.succeeded()
             # Keep the pace, but rest a little even after a round that overran.
             self._stopping.wait(max(self._interval - (time.monotonic() - started), self._interval / 10))

@@ -1,12 +1,15 @@
 """The Celery tasks. Each calls the engine once and never waits."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from celery import Celery
 
 from app.engine.doorbell import StepKind
+from workers.housekeeping import Outage
 
 TICK_TASK = "stoker.schedule.tick"
+OnTick = Callable[[str], None]  # takes the name of the beat that sent it
 
 
 class Engine(Protocol):
@@ -25,12 +28,18 @@ class Engine(Protocol):
         """Start whatever the schedules say is due."""
 
 
-def register_tasks(celery: Celery, engine: Engine) -> None:
+def register_tasks(celery: Celery, engine: Engine, on_tick: OnTick | None = None) -> None:
     for kind in StepKind:
         _register_step(celery, engine, kind)
 
-    def tick() -> None:
-        engine.fire_schedules()
+    schedules, upkeep = Outage("firing schedules"), Outage("upkeep")
+
+    def tick(beat: str) -> None:
+        with schedules.watching():
+            engine.fire_schedules()
+        if on_tick:
+            with upkeep.watching():
+                on_tick(beat)
 
     # With events, a tick a second would bury the steps in Flower's list.
     celery.task(tick, name=TICK_TASK, send_events=False, shared=False, lazy=False)

@@ -10,9 +10,9 @@ from celery.app import trace
 from celery.worker import state
 
 from workers import memory
-from workers.celery_app import STEP_QUEUE, TICK_QUEUE
+from workers.celery_app import BULK_QUEUE, STEP_QUEUE, TICK_QUEUE
 from workers.housekeeping import Chore
-from workers.tasks import Engine, register_tasks
+from workers.tasks import Engine, OnTick, register_tasks
 
 SWEEP_SECONDS = 0.5
 
@@ -21,17 +21,25 @@ class Worker:
     """Celery keeps a worker's state in globals, so a process runs one at a time."""
 
     def __init__(
-        self, celery: Celery, engine: Engine, *, concurrency: int, lease_seconds: float, send_events: bool
+        self,
+        celery: Celery,
+        engine: Engine,
+        *,
+        concurrency: int,
+        lease_seconds: float,
+        send_events: bool,
+        on_tick: OnTick | None = None,
     ) -> None:
         # The pid alone would repeat across containers that share a host name.
         self.name = f"stoker-{os.getpid()}-{secrets.token_hex(2)}@{socket.gethostname()}"
         self._celery = celery
-        register_tasks(celery, engine)
+        memory.Channel.most_reserved = concurrency + 2
+        register_tasks(celery, engine, on_tick)
         trace.setup_worker_optimizations(celery, self.name)
         self._controller = celery.WorkController(
             hostname=self.name,
             concurrency=concurrency,
-            queues=[STEP_QUEUE, TICK_QUEUE],
+            queues=[STEP_QUEUE, BULK_QUEUE, TICK_QUEUE],
             task_events=send_events,
             without_heartbeat=not send_events,
             without_gossip=True,
@@ -40,7 +48,7 @@ class Worker:
         self._thread = threading.Thread(target=self._controller.start, name="worker", daemon=True)
         # Two threads, so that a slow sweep cannot cost a lease. Reserved requests include the running ones.
         self._renewal = Chore("lease renewal", engine.renew_leases, lease_seconds / 3)
-        self._sweep = Chore("sweep", lambda: engine.sweep(len(state.reserved_requests) > concurrency), SWEEP_SECONDS)
+        self._sweep = Chore("sweep", lambda: engine.sweep(len(state.reserved_requests) >= concurrency), SWEEP_SECONDS)
 
     def start(self) -> None:
         self._thread.start()

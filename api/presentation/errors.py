@@ -7,7 +7,7 @@ from app.template.diagnostics import Diagnostic
 from app.template.values import Json
 
 # Callers compare these messages whole, so nothing is added to them.
-_EXACT_CODES = ("facade",)
+_EXACT_CODES = ("facade", "remote-template")
 
 
 def envelope(status: int, heat_type: str, message: str) -> dict[str, Json]:

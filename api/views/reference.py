@@ -5,7 +5,7 @@ from importlib.metadata import version
 from flask.typing import ResponseReturnValue
 
 from api import schemas
-from api.context import caller, core, project_routes
+from api.context import caller, core, lifecycle, project_routes
 from api.presentation import types as present
 from api.presentation.common import timestamp
 from api.schemas import Loaded
@@ -23,7 +23,7 @@ VERSION = version("stoker")
 @routes.input(schemas.TypeListQuery, "query", arg_name="query")
 def list_resource_types(query: Loaded) -> ResponseReturnValue:
     any_match = "version" not in query and query.get("support_status", present.SUPPORTED) == present.SUPPORTED
-    kinds = types.list_types(core(), caller(), query.get("name")) if any_match else []
+    kinds = types.list_types(lifecycle(), caller(), query.get("name")) if any_match else []
     if query["with_description"]:
         return {"resource_types": [{"resource_type": k.name, "description": present.description(k)} for k in kinds]}
     return {"resource_types": [kind.name for kind in kinds]}
@@ -32,14 +32,14 @@ def list_resource_types(query: Loaded) -> ResponseReturnValue:
 @routes.get("/resource_types/<type_name>")
 @routes.input(schemas.TypeShowQuery, "query", arg_name="query")
 def show_resource_type(type_name: str, query: Loaded) -> ResponseReturnValue:
-    return present.schema(types.get(core(), caller(), type_name), with_description=query["with_description"])
+    return present.schema(types.get(lifecycle(), caller(), type_name), with_description=query["with_description"])
 
 
 @routes.get("/resource_types/<type_name>/template")
 @routes.input(schemas.TypeTemplateQuery, "query", arg_name="query")
 def generate_template(type_name: str, query: Loaded) -> ResponseReturnValue:
     write = present.hot_template if query["template_type"] == "hot" else present.cfn_template
-    return write(types.get(core(), caller(), type_name))
+    return write(types.get(lifecycle(), caller(), type_name))
 
 
 @routes.get("/template_versions")
@@ -62,12 +62,17 @@ def show_build_info() -> ResponseReturnValue:
 
 @routes.get("/services")
 def list_services() -> ResponseReturnValue:
-    """List the API process that answers, and the workers that are running a step now."""
+    """List the APIs, workers and beats that have sent a heartbeat within the last hour."""
     return {"services": [_service(process) for process in deployment.processes(core(), caller())]}
 
 
 def _service(process: deployment.Process) -> dict[str, Json]:
     names = {"id": process.name, "engine_id": process.name, "host": process.host, "hostname": process.host}
-    unknown = dict.fromkeys(["created_at", "deleted_at", "report_interval"])
+    times = {"created_at": timestamp(process.started_at), "updated_at": timestamp(process.seen_at), "deleted_at": None}
     role = {"binary": f"stoker-{process.role}", "topic": process.role}
-    return names | role | unknown | {"status": "up", "updated_at": timestamp(process.seen_at)}
+    return (
+        names
+        | role
+        | times
+        | {"status": "up" if process.is_up else "down", "report_interval": deployment.HEARTBEAT_SECONDS}
+    )

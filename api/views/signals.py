@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 
 from api.auth import presented_token
 from api.bodies import read_json
-from api.context import addressed_stack, authenticate, core, project_routes
+from api.context import addressed_stack, admit, authenticate, core, project_routes
 from api.views.resources import RESOURCE
 from app.engine.identity import SIGNAL_TOKEN_PREFIX, SignedReference
 from app.service import resources, signals
@@ -45,4 +45,5 @@ def signal_by_url(arn: str) -> ResponseReturnValue:
 
 def _send_signed(signed: SignedReference) -> None:
     row = signals.signed_resource(core(), signed)  # before the body: a stranger's is never parsed
+    admit(row.id)
     signals.send_signed(core(), row, read_json(request))

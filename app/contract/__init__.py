@@ -6,7 +6,7 @@ from app.contract.context import Context, Resource, SignalAddress, StackInfo
 from app.contract.documents import Document
 from app.contract.errors import InvalidSignal, ResourceFailed, Retry, UnknownAttribute
 from app.contract.resource_type import Change, NotYet, ResourceType
-from app.contract.schema import Attribute, Kind, OnChange, Problem, Property, Schema
+from app.contract.schema import Attribute, Kind, OnChange, Problem, Property, Schema, Scope
 from app.planning.change import Verdict
 from app.planning.states import Action, Status
 from app.template.constraints import AllowedPattern, AllowedValues, Custom, Length, Modulo, Range
@@ -45,6 +45,7 @@ __all__ = [
     "ResourceType",
     "Retry",
     "Schema",
+    "Scope",
     "SignalAddress",
     "StackInfo",
     "Status",

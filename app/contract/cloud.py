@@ -10,6 +10,14 @@ from typing import Protocol
 from app.template.values import Json
 
 
+class CloudError(Exception):
+    """The cloud refused, or with `passing`, could not be reached."""
+
+    def __init__(self, message: str, *, passing: bool) -> None:
+        super().__init__(message)
+        self.passing = passing
+
+
 class Cloud:
     """This base is a deployment with no cloud."""
 
@@ -22,6 +30,14 @@ class Cloud:
 
     def delegate(self, login: Json) -> Json:
         """Credentials with the caller's own rights, or None if the types need none from the caller."""
+        return None
+
+    def log_in(self, credentials: Json) -> Json:
+        """A login with the rights of these credentials, from which another stack can get its own."""
+        return None
+
+    def orchestrator(self, credentials: Json, region: str) -> tuple[str, str] | None:
+        """The project's endpoint in a region, if the catalog has one, and a token for it. A login serves too."""
         return None
 
     def release(self, credentials: Json) -> None:

@@ -10,6 +10,7 @@ from typing import Protocol
 from app.contract.adoption import Adoption
 from app.contract.children import Child, ChildView
 from app.contract.documents import Documents, DocumentsView
+from app.contract.regions import Master, Region
 from app.planning.states import Action, Status
 from app.template.values import Json
 
@@ -104,6 +105,7 @@ class Context(Resource, Protocol):
     started_at: float  # when this action began
     random: Random
     operation_failed: bool  # for a resource that is a stack: something else has failed the operation
+    taken_over: bool  # a worker died or froze in this very call, so part of it may have been done
     scheduled_at: float | None  # set it to have `handle_schedule` called then
 
     @property
@@ -119,6 +121,13 @@ class Context(Resource, Protocol):
     @property
     def credentials(self) -> Json:
         """What `Cloud.delegate` gave for this tree of stacks, if anything."""
+
+    @property
+    def master(self) -> Master:
+        """Its root stack, and its place there."""
+
+    def region(self, name: str | None) -> Region:
+        """The project's stacks in a region; None is this one. Raises NoSuchRegion."""
 
     def namesakes(self) -> Sequence[Resource]:
         """The other resources that bear this name: the one that it replaces, or replacements that were given up.

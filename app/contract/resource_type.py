@@ -12,7 +12,8 @@ from app.contract.children import Nested
 from app.contract.cloud import Declarations, Declared
 from app.contract.context import Context, Resource
 from app.contract.errors import UnknownAttribute
-from app.contract.schema import Attribute, OnChange, Problem, Schema
+from app.contract.regions import Remote
+from app.contract.schema import Attribute, OnChange, Problem, Schema, Scope
 from app.planning.change import Verdict
 from app.planning.states import Action
 from app.template.expressions import select_path
@@ -47,6 +48,7 @@ class ResourceType:
     service: ClassVar[str | None] = None  # the cloud's service that it needs, such as "compute"
     # It may hold something that only one resource can, such as a port or a name. See `Context.namesakes`.
     holds_exclusively: ClassVar[bool] = False
+    reference_scope: ClassVar[Scope | None] = None  # of what `get_resource` gives; by default, `scope` decides
     admin_only: ClassVar[bool] = False
     # False promises that handlers change nothing outside their context, so no intent need be committed before them.
     acts_outside: ClassVar[bool] = True
@@ -62,6 +64,26 @@ class ResourceType:
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> Nested | None:
         """What the nested stack would hold, so that it can be validated. Values may still be UNKNOWN."""
         return None
+
+    def samples(self, properties: Mapping[str, Json], template_file: str | None) -> Iterable[Nested]:
+        """Like `nested`, with one for each member where members may differ in their region."""
+        return [content] if (content := self.nested(properties, template_file)) else []
+
+    def remote(self, properties: Mapping[str, Json]) -> Remote | None:
+        """The stack that it would run in a region. Values may still be UNKNOWN."""
+        return None
+
+    @property
+    def runs_remotely(self) -> bool:
+        return type(self).remote is not ResourceType.remote
+
+    def scope(self, attribute: str | None) -> Scope:
+        """Of an attribute, or with None of the reference. A service's ids belong to its region, except Keystone's."""
+        declared = self.attributes.get(attribute or "")
+        if chosen := self.reference_scope if attribute is None else declared and declared.scope:
+            return chosen
+        is_an_id = attribute is None or attribute.rpartition("_")[2] in ("id", "ids")
+        return Scope.REGION if is_an_id and self.service not in (None, "identity") else Scope.GLOBAL
 
     def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterable[str]:
         """What it needs in its stack without naming it. A dependency that would make a cycle is dropped."""

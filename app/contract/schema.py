@@ -26,6 +26,13 @@ class OnChange(StrEnum):
     REFUSE = "refuse"
 
 
+class Scope(StrEnum):
+    """Where a value means something."""
+
+    REGION = "region"  # such as a volume's id
+    GLOBAL = "global"  # such as a public address
+
+
 @dataclass(frozen=True)
 class Property:
     kind: Kind
@@ -46,6 +53,7 @@ class Attribute:
     kind: Kind = Kind.ANY
     _: KW_ONLY
     secret: bool = False
+    scope: Scope | None = None  # by default, `ResourceType.scope` decides
 
 
 Schema = Mapping[str, Property]

@@ -14,7 +14,7 @@ from app.engine.identity import Identity
 from app.engine.phases import awaiting_adoption, new_row
 from app.engine.reading import Reader
 from app.engine.validation import Sketch, SketchedResource
-from app.store import resources, stacks, steps
+from app.store import pruning, resources, stacks, steps
 from app.store.database import StoreError
 from app.store.rows import storable
 from app.template.diagnostics import Diagnostic, TemplateError, suggest
@@ -173,7 +173,8 @@ def with_free_stack_ids(reader: Reader, project: str, adoptions: Adoptions, take
 
 def is_free_id(reader: Reader, stack_id: Json) -> bool:
     try:
-        return str(UUID(stack_id)) == stack_id and stacks.get(reader.session, stack_id) is None
+        unused = str(UUID(stack_id)) == stack_id and stacks.get(reader.session, stack_id) is None
+        return unused and not pruning.is_retired(reader.session, stack_id)
     except (AttributeError, TypeError, ValueError):
         return False
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 from app.contract import Action, Adoption, Resource
+from app.contract.regions import Master, Region
+from app.engine import mastering
 from app.engine.applied import State
 from app.engine.blueprint import Blueprint
 from app.engine.children import ChildControl
@@ -41,6 +43,7 @@ class StepContext(StoredResource):
         self.notes: list[str] = []
         self.watching = step.watching if step else None
         self.operation_failed = step is not None and step.operation_failed
+        self.taken_over = step is not None and step.takeovers > 0
         self.scheduled_at = row.scheduled_at
         self.before_update = self.applied
         if step and step.action == Action.UPDATE and self.applied.attempt:
@@ -62,6 +65,15 @@ class StepContext(StoredResource):
     def credentials(self) -> Json:
         found = self.documents.get(CREDENTIALS, self.stack.root_id)
         return found.body if found else None
+
+    @cached_property
+    def master(self) -> Master:
+        return mastering.master(self.reader, self.identity, self.blueprint, self.name, self.type_name)
+
+    def region(self, name: str | None) -> Region:
+        core = self.reader.core
+        visitor = mastering.visitor(self.reader, self.identity, self.credentials)
+        return core.regions.open(name or core.settings.region, visitor)
 
     def namesakes(self) -> Sequence[Resource]:
         rows = resources.named(self.reader.session, self.stack.id, [self.name])

@@ -9,10 +9,13 @@ from uuid import UUID
 
 from app.contract.catalog import Catalog
 from app.contract.cloud import Cloud
+from app.contract.regions import Regions
 from app.engine.cache import Recent
 from app.engine.doorbell import Doorbell, Ring, StepKind
+from app.engine.fairness import Fairness
 from app.engine.identity import Identity
 from app.engine.library import Draft, Library
+from app.engine.observer import Observer
 from app.engine.settings import EngineSettings
 from app.store import definitions, events, stacks
 from app.store.database import Database, Session
@@ -34,9 +37,12 @@ class Core:
     settings: EngineSettings = field(default_factory=EngineSettings)
     random: Random = field(default_factory=SystemRandom)
     cloud: Cloud = field(default_factory=Cloud)
+    observer: Observer = field(default_factory=Observer)
+    regions: Regions = field(default_factory=Regions)
 
     def __post_init__(self) -> None:
         self.library = Library(self.vault, self.catalog, self.settings.region)
+        self._fairness = Fairness()
         self.identities: Recent[Identity] = Recent(10_000)
 
     def new_id(self) -> str:
@@ -56,13 +62,20 @@ class Core:
             yield tx
             events.add(session, tx.events)
         self.publish(tx.due)
+        for stack in tx.transitions:
+            self.observer.operation_changed(stack)
 
     def publish(self, due: Sequence[Due]) -> None:
         if not due:
             return
         latest = {step.id: step for step in due}.values()
         try:
-            self.doorbell.ring([Ring(StepKind(step.kind), step.id, step.label, step.delay) for step in latest])
+            self.doorbell.ring(
+                [
+                    Ring(StepKind(step.kind), step.id, step.label, step.delay, self._fairness.is_bulk(step.root_id))
+                    for step in latest
+                ]
+            )
         except Exception as error:
             log.warning("Could not publish %d steps; the sweep will: %s", len(latest), error)
 
@@ -73,6 +86,7 @@ class Transaction:
         self.now = 0.0
         self.events: list[EventRow] = []
         self.due: list[Due] = []
+        self.transitions: list[StackRow] = []
         self._first_numbers: dict[str, int] = {}
 
     def lock(self, root_id: str) -> None:
@@ -91,6 +105,8 @@ class Transaction:
             definitions.put(self.session, draft.id, draft.bundle_id, draft.sealed, self.now)
 
     def stack_event(self, stack: StackRow, reason: str | None = None) -> None:
+        if reason is None:  # with one, it is only a remark
+            self.transitions.append(stack)
         text = stack.reason if reason is None else reason
         self._event(stack, stack.name, STACK_TYPE, stack.id, stack.action, stack.status, text, None)
 

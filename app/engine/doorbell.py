@@ -14,6 +14,7 @@ class StepKind(StrEnum):
     REAP = "stoker.resource.reap"
     ADVANCE = "stoker.stack.advance"
     REFRESH = "stoker.stack.refresh"
+    DELIVER = "stoker.event.deliver"
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,7 @@ class Ring:
     step_id: int
     label: str
     countdown: float
+    bulk: bool = False  # its stack has many steps waiting, and others should not queue behind them
 
 
 class Doorbell(Protocol):

@@ -1,12 +1,13 @@
 """What a worker calls: run a step, keep the leases alive, and publish what is overdue."""
 
+import itertools
 import os
 import socket
 import threading
 from collections import Counter
 from collections.abc import Callable
 
-from app.engine import credentials, refresh, resource_steps, signals, stack_steps, twins
+from app.engine import credentials, refresh, resource_steps, signals, stack_steps, twins, webhooks
 from app.engine.core import Core
 from app.engine.doorbell import StepKind
 from app.engine.phases import Goal
@@ -19,6 +20,7 @@ _RUNNERS: dict[StepKind, Callable[[Core, StepRow, float], None]] = {
     StepKind.REAP: twins.run,
     StepKind.ADVANCE: stack_steps.run,
     StepKind.REFRESH: refresh.run,
+    StepKind.DELIVER: webhooks.run,
 }
 # Behind a backlog a late step is most likely queued and not lost; publishing it again would only lengthen the queue.
 _PATIENCE_WHEN_BUSY = 120.0
@@ -29,18 +31,22 @@ class Engine:
         self.core = core
         self.name = f"{socket.gethostname()}:{os.getpid()}:{core.new_id()[:8]}"
         self._running: Counter[int] = Counter()
+        self._tickets = itertools.count(core.random.getrandbits(62))
         self._lock = threading.Lock()
 
     def run(self, kind: StepKind, step_id: int) -> None:
         """A message that is early, late or doubled finds nothing to claim."""
         core = self.core
-        claimed = steps.claim(core.database.writer, step_id, kind, self.name, core.settings.lease_seconds)
+        claimed = steps.claim(
+            core.database.writer, step_id, kind, self.name, core.settings.lease_seconds, next(self._tickets)
+        )
         if claimed is None:
             return
         with self._lock:
             self._running[step_id] += 1
         try:
-            (credentials.run if claimed[0].goal == Goal.RELEASE else _RUNNERS[kind])(core, *claimed)
+            with core.observer.running(*claimed):
+                (credentials.run if claimed[0].goal == Goal.RELEASE else _RUNNERS[kind])(core, *claimed)
         finally:
             with self._lock:
                 self._running -= Counter([step_id])

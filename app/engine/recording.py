@@ -58,8 +58,8 @@ def _take_over(tx: Transaction, step: StepRow, row: ResourceRow) -> None:
     for other in steps.named(tx.session, row.stack_id, row.name):
         if other.id == step.id or other.resource_id != row.id:
             continue
-        if other.goal == Goal.RECONCILE:  # it starts over afterwards; the new claim number fences its worker
-            fresh = other._replace(claim=other.claim + 1)
+        if other.goal == Goal.RECONCILE:  # it starts over afterwards; dropping the claim fences its worker
+            fresh = other._replace(claim=0)
             steps.change(
                 tx.session, other.id, kind=StepKind.ACTION, action=None, state=None, claim=fresh.claim, held_since=None
             )

@@ -11,3 +11,6 @@ class EngineSettings:
     default_timeout_mins: int = 60
     max_depth: int = 20
     max_resources: int = 100_000  # in one tree of stacks
+    fetch_allow: tuple[str, ...] = ()  # URLs at or below which a tenant's may be requested
+    fetch_seconds: float = 10
+    fetch_max_bytes: int = 4 * 1024 * 1024

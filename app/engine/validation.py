@@ -45,7 +45,10 @@ class Sketch:
     @property
     def needs_credentials(self) -> bool:
         """A nested stack whose content is not known yet might."""
-        return any(one.kind.service or (one.kind.is_stack and one.nested is None) for _, one in self.walk())
+        return any(
+            one.kind.service or one.kind.runs_remotely or (one.kind.is_stack and one.nested is None)
+            for _, one in self.walk()
+        )
 
     @property
     def errors(self) -> list[Diagnostic]:

@@ -6,11 +6,14 @@ member: where a file is kept, the layout and comments of a template, and entries
 
 import hashlib
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import lru_cache
 
 from app.template.diagnostics import TemplateError
 from app.template.environment import Registry, is_template_name
-from app.template.template import Template
+from app.template.template import Template, parse_template
 from app.template.values import Json, canonical_json
+
+_parse = lru_cache(maxsize=64)(parse_template)
 
 
 class Sources:
@@ -29,7 +32,9 @@ class Sources:
         resolved = self.registry.resolve(name, type_name)
         own_entries = _type_entries(self.registry.descend(name, type_name).to_json().get("resources", {}))
         given = sorted(properties)
-        references = [text for text in _strings(properties) if text in self.files or self.resolve(text) != text]
+        references = [
+            text for text in _strings(properties) if text in self.files or self.resolve(text) != text or _inline(text)
+        ]
         # Members that differ only in their index reach the same files, which are walked once.
         key = canonical_json([resolved, given, references, own_entries])
         if key not in self._digests:
@@ -64,20 +69,28 @@ class _Walk:
         if not isinstance(value, dict):
             return value
         if len(value) == 1 and isinstance(key := value.get("get_file"), str):
-            return {"get_file": self._sources.files.get(key)}
+            return {"get_file": self._text(self._sources.files.get(key))}
         if any(_computes_its_type(value.get(key)) for key in ("resource", "resource_def")):
             self.found.append([self._sources.files, self._sources.defaults, self._sources.registry.to_json()])
         return {key: self.value(value[key]) for key in sorted(value, key=str)}
 
     def type(self, name: str, given: Collection[str]) -> Json:
         if name not in self._sources.files:
-            return name
+            return self._text(name)
         visit = (name, tuple(given))
         if visit not in self._numbers:
             number = self._numbers[visit] = len(self.found)
             self.found.append(None)
             self.found[number] = self._content(name, given)
         return {"file": self._numbers[visit]}
+
+    def _text(self, text: str | None) -> Json:
+        """A template given as text, as a remote stack's is, reaches files too."""
+        if text and (text, ()) not in self._numbers and (template := _inline(text)):
+            self._numbers[text, ()] = len(self.found)
+            used = {key: value for key, value in self._sources.defaults.items() if key in template.parameters}
+            self.found.append([self.value(template.data), self.value(used)])
+        return text
 
     def _content(self, file: str, given: Collection[str]) -> Json:
         if is_template_name(file):
@@ -88,6 +101,13 @@ class _Walk:
             used = {k: v for k, v in self._sources.defaults.items() if k in template.parameters and k not in given}
             return [self.value(template.data), self.value(used)]
         return self._sources.files[file]
+
+
+def _inline(text: str) -> Template | None:
+    try:
+        return _parse(text, "template") if "heat_template_version" in text or "TemplateFormatVersion" in text else None
+    except TemplateError:
+        return None
 
 
 def _computes_its_type(member: Json) -> bool:

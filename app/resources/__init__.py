@@ -18,6 +18,7 @@ from app.resources.heat.instance_group import InstanceGroup
 from app.resources.heat.multipart_mime import MultipartMime
 from app.resources.heat.none import Nothing
 from app.resources.heat.random_string import RandomString
+from app.resources.heat.remote_stack import RemoteStack
 from app.resources.heat.resource_chain import ResourceChain
 from app.resources.heat.resource_group import ResourceGroup
 from app.resources.heat.scaling_policy import ScalingPolicy
@@ -52,6 +53,7 @@ _BUILT_IN: tuple[type[ResourceType], ...] = (
     MultipartMime,
     Nothing,
     RandomString,
+    RemoteStack,
     ResourceChain,
     ResourceGroup,
     ScalingPolicy,

@@ -11,3 +11,4 @@ class Caller:
     user: str
     admin: bool = False
     login: Json = field(default=None, repr=False, compare=False)  # for the cloud: see app.contract.cloud
+    read_only: bool = False

@@ -1,20 +1,27 @@
 """Facts about the running deployment."""
 
-import os
-import socket
 from dataclasses import dataclass
 
 from app.engine.core import Core
 from app.service.caller import Caller
 from app.service.errors import Forbidden
 from app.store import listings
+from app.store import processes as heartbeats
+from app.store.database import Session
+from app.template.values import Json
+
+HEARTBEAT_SECONDS = 5
+SILENT_SECONDS = 4 * HEARTBEAT_SECONDS  # after which a process counts as down
 
 
 @dataclass(frozen=True)
 class Process:
     role: str
     name: str  # starts with its host's name and a colon
+    started_at: float
     seen_at: float
+    metrics: Json
+    is_up: bool
 
     @property
     def host(self) -> str:
@@ -26,11 +33,12 @@ def check_health(core: Core) -> None:
     listings.ping(core.database.reader)
 
 
+def registered(session: Session) -> list[Process]:
+    now = session.now()
+    return [Process(*row, is_up=now - row.seen_at < SILENT_SECONDS) for row in heartbeats.every(session)]
+
+
 def processes(core: Core, caller: Caller) -> list[Process]:
-    """This API process and the workers that hold a step. Workers do not register, so an idle one is not seen."""
     if not caller.admin:
         raise Forbidden("You are not authorized to use service:index.")
-    session = core.database.reader
-    now = session.now()
-    workers = (Process("worker", name, now) for name in listings.lease_holders(session))
-    return [Process("api", f"{socket.gethostname()}:{os.getpid()}", now), *workers]
+    return registered(core.database.reader)

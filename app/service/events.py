@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from app.engine.applied import Applied
+from app.engine import history
 from app.engine.core import Core
 from app.engine.reading import Reader
-from app.planning.secrets import mask
 from app.service.errors import NotFound
 from app.store import listings
 from app.store.listings import Filters, Page
 from app.store.rows import EventRow, StackRow
 from app.template.values import Json
-
-_NUMBER_BITS = 64
 
 
 @dataclass(frozen=True)
@@ -23,8 +20,7 @@ class Event:
 
     @property
     def id(self) -> str:
-        """Half of its root stack's id, and its number: so an id leads to its row with no index."""
-        return str(UUID(int=_prefix(self.row.root_id) << _NUMBER_BITS | self.row.number))
+        return history.event_id(self.row)
 
 
 def list_events(core: Core, stack: StackRow, page: Page, filters: Filters, depth: int = 0) -> list[Event]:
@@ -48,19 +44,12 @@ def show(core: Core, stack: StackRow, resource: str, event_id: str) -> tuple[Eve
     row = None if number is None else listings.event(core.database.reader, stack.root_id, number)
     if row is None or (row.stack_id, row.name) != (stack.id, resource):
         raise NotFound(f"No event {event_id} found", "HTTPNotFound")
-    applied = Applied.open(core.vault, row.applied)
-    shown = applied.attempt or applied
-    secrets = {*applied.secrets, *shown.secrets}
-    return Event(row, stack.name), {key: mask(value, secrets) for key, value in shown.properties.items()}
-
-
-def _prefix(root_id: str) -> int:
-    return UUID(root_id).int >> _NUMBER_BITS
+    return Event(row, stack.name), history.masked_properties(core.vault, row)
 
 
 def _number(stack: StackRow, event_id: str) -> int | None:
     try:
-        prefix, number = divmod(UUID(event_id).int, 1 << _NUMBER_BITS)
+        prefix, number = divmod(UUID(event_id).int, 1 << history.NUMBER_BITS)
     except ValueError:
         return None
-    return number if prefix == _prefix(stack.root_id) and number < 1 << (_NUMBER_BITS - 1) else None
+    return number if prefix == history.id_prefix(stack.root_id) and number < 1 << (history.NUMBER_BITS - 1) else None

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from app.contract import Action, Adoption, Status
-from app.engine import adopting, credentials, operations
+from app.engine import adopting, credentials, operations, webhooks
 from app.engine.blueprint import Blueprint
 from app.engine.core import Core, Transaction
 from app.engine.identity import Identity
@@ -18,6 +18,8 @@ from app.engine.validation import Sketch, sketch, unknown_pseudo_parameters
 from app.planning.change import same
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Conflict, NotFound
+from app.service.fetched import with_fetched_template
+from app.service.region_checks import check_regions
 from app.service.requests import GlobalEnvironment, StackRequest, Stored, compose, with_export
 from app.store import resources
 from app.store.database import Duplicate
@@ -43,9 +45,11 @@ class Lifecycle:
 
     def validate(self, caller: Caller, request: StackRequest, *, allow_missing: bool = True) -> Sketch:
         """Raises only if the template cannot be read at all; other faults are in the sketch's `errors`."""
-        stored, _ = compose(request, self.operator, admin=caller.admin)
+        stored, _ = compose(with_fetched_template(request, self.core.settings), self.operator, admin=caller.admin)
         blueprint = Blueprint(stored.definition, stored.bundle, unknown_pseudo_parameters, allow_missing=allow_missing)
-        return sketch(blueprint, self.core.catalog, self.core.settings, allow_missing=allow_missing)
+        sketched = sketch(blueprint, self.core.catalog, self.core.settings, allow_missing=allow_missing)
+        check_regions(self.core, caller, sketched, ask_them=False)
+        return sketched
 
     def check(
         self,
@@ -58,13 +62,16 @@ class Lifecycle:
     ) -> Checked:
         core, session = self.core, self.core.database.reader
         before = self.stored(existing) if existing else None
+        request = with_fetched_template(request, core.settings)
         stored, vanished = compose(request, self.operator, admin=caller.admin, existing=before, patch=patch)
         bundle = core.library.draft(stored.bundle)
         definition = core.library.draft(replace(stored.definition, bundle_id=bundle.id))
         blueprint = core.library.blueprint(session, definition.id, identity)
         sketched = sketch(blueprint, core.catalog, core.settings)
+        check_regions(core, caller, sketched, ask_them=not request.recover)
         if sketched.errors:
             raise TemplateError(*sketched.errors)
+        webhooks.require_permitted(blueprint, core.settings)
         if existing:
             _refuse_immutable(core.library.blueprint(session, existing.definition_id, identity), blueprint)
         return Checked(blueprint, sketched, (bundle, definition), vanished)
@@ -106,6 +113,7 @@ class Lifecycle:
             ):
                 delegate(tx)
                 tx.store(*checked.drafts)
+                webhooks.subscribe(tx, stack, checked.blueprint)
                 operations.create(tx, stack, checked.blueprint, Terms.of(checked.blueprint), adoptions, action)
         except Duplicate:
             raise Conflict(f"The Stack ({name}) already exists.", "StackExists") from None
@@ -140,6 +148,7 @@ class Lifecycle:
         renames: Mapping[str, str],
     ) -> None:
         tx.store(*checked.drafts)
+        webhooks.subscribe(tx, stack, checked.blueprint)
         operations.update(tx, stack, checked.blueprint, Terms.of(checked.blueprint))
         if renames:
             adopting.rename(tx, stack.id, renames, list(checked.blueprint.resources))

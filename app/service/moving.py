@@ -9,7 +9,7 @@ from app.engine.reading import Reader
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Forbidden, NotFound
 from app.service.lifecycle import Lifecycle, refuse_update, refuse_while_busy
-from app.store import documents
+from app.store import documents, pruning
 from app.store.rows import StackRow
 from app.template.values import Json
 
@@ -18,7 +18,7 @@ MOST_SNAPSHOTS = 1000
 
 
 def may_see_secrets(caller: Caller, stack: StackRow) -> bool:
-    return caller.admin or caller.user == stack.owner
+    return not caller.read_only and (caller.admin or caller.user == stack.owner)
 
 
 def export(lifecycle: Lifecycle, caller: Caller, stack: StackRow, *, abandon: bool = False) -> Json:
@@ -71,6 +71,7 @@ def take_snapshot(lifecycle: Lifecycle, stack: StackRow, name: str | None) -> Do
         }
         body["data"] = exporting.export(Reader(tx.core, tx.session), latest)
         write(tx, stack.project, SNAPSHOT, snapshot_id, body, stack.id)
+        pruning.pin(tx.session, SNAPSHOT, snapshot_id, latest.definition_id)
         operations.act(tx, latest, Action.SNAPSHOT, Terms(latest.timeout_mins))
     return snapshot(lifecycle, stack, snapshot_id)
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from app.contract.regions import OWNER_TAG, OWNERSHIP_TAGS
 from app.engine.blueprint import ROOT_FILE, Bundle, Definition
 from app.service.errors import BadRequest
 from app.template.environment import Environment, merge_environments, parse_environment
@@ -21,6 +22,7 @@ class StackRequest:
 
     template: Json = None  # text, or a parsed document
     template_name: str | None = None  # what to call it in messages
+    template_url: str | None = None
     parameters: Mapping[str, Json] = field(default_factory=dict)
     clear_parameters: Sequence[str] = ()
     environment: Json = None
@@ -32,6 +34,7 @@ class StackRequest:
     adopt_stack_data: Json = None
     imports: Mapping[str, str] = field(default_factory=dict)  # a resource's path, and the id of what it adopts
     renames: Mapping[str, str] = field(default_factory=dict)
+    recover: bool = False  # take over the remote parts that a lost master left, and create none
 
 
 @dataclass(frozen=True)
@@ -83,13 +86,21 @@ def compose(
     options = {
         "template_name": template.file,
         "timeout_mins": request.timeout_mins,
-        "disable_rollback": request.disable_rollback is not False,
-        "tags": list(dict.fromkeys(request.tags or ())),
+        "disable_rollback": request.disable_rollback is not False or request.recover,
+        "recover": request.recover,
+        "tags": _with_ownership(request.tags or (), existing),
         "environment": own.to_json(),
         "global_environment": operator.environment.to_json(),
         "global_files": [key for key in operator.files if key not in files],
     }
     return Stored(Definition("", request.template, parameters=own.parameters, options=options), bundle), vanished
+
+
+def _with_ownership(tags: Sequence[str], existing: Stored | None) -> list[str]:
+    """A remote part keeps its owner through a direct update. Only a request that names an owner changes it."""
+    before = existing.definition.options.get("tags", ()) if existing else ()
+    named = any(tag.startswith(OWNER_TAG) for tag in tags)
+    return list(dict.fromkeys([*tags, *(tag for tag in before if tag.startswith(OWNERSHIP_TAGS) and not named)]))
 
 
 def with_export(request: StackRequest) -> tuple[StackRequest, Mapping[str, Json]]:

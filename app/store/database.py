@@ -2,16 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from sqlalchemy import Connection, Double, Executable, create_engine, event, exc, make_url, select
+from sqlalchemy import Connection, Double, Executable, NullPool, create_engine, event, exc, make_url, select
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from app.store.prepared import PreparedStatements
+
+_MOST_IDLE = 16
 Clock = Callable[[], float]
-Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]] | None
+Parameters = dict[str, Any] | Sequence[dict[str, Any]] | None
 
 
 class StoreError(Exception):
@@ -78,10 +81,7 @@ class Database:
             self.engine = create_engine(
                 address,
                 isolation_level="AUTOCOMMIT",
-                pool_reset_on_return=None,
-                pool_size=16,
-                max_overflow=16,
-                pool_use_lifo=True,
+                poolclass=NullPool,
                 hide_parameters=True,
                 connect_args={"timeout": 30, "check_same_thread": False} if self._on_sqlite else {"connect_timeout": 5},
             )
@@ -89,6 +89,12 @@ class Database:
             raise StoreError('PostgreSQL needs its extra: pip install ".[postgresql]"') from error
         if self._on_sqlite:
             event.listen(self.engine, "connect", lambda connection, _: _prepare_sqlite(connection, clock))
+            self._begin = {False: ["BEGIN IMMEDIATE"], True: ["PRAGMA synchronous=FULL", "BEGIN IMMEDIATE"]}
+        else:
+            event.listen(self.engine, "connect", _prepare_postgresql)
+            self._begin = {False: ["BEGIN"], True: ["BEGIN; SET LOCAL synchronous_commit = on"]}
+        self._prepared = PreparedStatements(self.engine.dialect)
+        self._idle: list[_Link] = []
         # SQLite makes a second writer sleep and try again; a lock hands over at once.
         self._writer_lock = threading.Lock() if self._on_sqlite else nullcontext()
         self.reader = Session(self._run_alone)
@@ -96,30 +102,59 @@ class Database:
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[Session]:
-        """Every commit survives a crash of the process; on SQLite only a `durable` one waits for the disk."""
-        with _translated_errors(), self._writer_lock, self.engine.connect() as connection:
-            flush = durable and self._on_sqlite
-            if flush:
-                connection.exec_driver_sql("PRAGMA synchronous=FULL")
+        """Every commit survives a crash of Stoker. A `durable` one, and all before it, also survives a power cut."""
+        with self._writer_lock:
+            link, failure = self._take(), None
             try:
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if self._on_sqlite else "BEGIN")
-                yield Session(lambda statement, parameters: _fetch(connection, statement, parameters))
-                connection.exec_driver_sql("COMMIT")
-            except BaseException:
-                with suppress(exc.SQLAlchemyError):  # a lost connection or a full disk has rolled back already
-                    connection.exec_driver_sql("ROLLBACK")
+                for command in self._begin[durable]:
+                    link.command(command)
+                yield link.session
+                link.command("COMMIT")
+            except BaseException as error:
+                failure = error
+                with suppress(StoreError):  # a lost connection or a full disk has rolled back already
+                    link.command("ROLLBACK")
                 raise
             finally:
-                if flush and not connection.invalidated:
-                    connection.exec_driver_sql("PRAGMA synchronous=NORMAL")
+                if durable and self._on_sqlite:
+                    with suppress(StoreError):
+                        link.command("PRAGMA synchronous=NORMAL")
+                self._give_back(link, failure)
 
     def _run_alone(self, statement: Executable, parameters: Parameters) -> Sequence[Any]:
-        with _translated_errors(), self.engine.connect() as connection:
-            return _fetch(connection, statement, parameters)
+        link = self._take()
+        try:
+            rows = link.run(statement, parameters)
+        except BaseException as error:
+            self._give_back(link, error)
+            raise
+        self._give_back(link)
+        return rows
 
     def _write_alone(self, statement: Executable, parameters: Parameters) -> Sequence[Any]:
         with self._writer_lock:
             return self._run_alone(statement, parameters)
+
+    def _take(self) -> "_Link":
+        try:
+            return self._idle.pop()
+        except IndexError:
+            with _translated_errors():
+                return _Link(self.engine.connect(), self._prepared)
+
+    def _give_back(self, link: "_Link", error: BaseException | None = None) -> None:
+        if isinstance(error, Unavailable):  # if the server restarted, the idle connections are dead too
+            link.connection.close()
+            self._close_idle()
+        elif len(self._idle) >= _MOST_IDLE:
+            link.connection.close()
+        else:
+            self._idle.append(link)
+
+    def _close_idle(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().connection.close()
 
     def upgrade(self) -> None:
         from app.store import migrate
@@ -134,12 +169,56 @@ class Database:
             migrate.require_current(self.engine)
 
     def close(self) -> None:
+        self._close_idle()
         self.engine.dispose()
 
 
-def _fetch(connection: Connection, statement: Executable, parameters: Parameters) -> Sequence[Any]:
-    result = connection.execute(statement, parameters)
-    return result.all() if result.returns_rows else ()
+class _Link:
+    """One connection. They are pooled here, because checking one out of SQLAlchemy's pool costs more than a query."""
+
+    def __init__(self, connection: Connection, prepared: PreparedStatements) -> None:
+        self.connection, self._prepared = connection, prepared
+        self._driver: Any = connection.dialect.loaded_dbapi
+        self._cursor: Any = connection.connection.cursor()
+        self.session = Session(self.run)
+
+    def command(self, sql: str) -> None:
+        try:
+            self._cursor.execute(sql)
+        except self._driver.Error as error:
+            raise self._translated(error) from error
+
+    def run(self, statement: Executable, parameters: Parameters) -> Sequence[Any]:
+        batch = [parameters or {}] if isinstance(parameters, dict | None) else list(parameters)
+        returns_many = len(batch) > 1 and len(getattr(statement, "exported_columns", ()))
+        if returns_many or (prepared := self._prepared.find(statement, batch[0])) is None:
+            with _translated_errors():
+                result = self.connection.execute(statement, parameters)
+                return result.all() if result.returns_rows else ()
+        try:
+            if len(batch) > 1:
+                self._cursor.executemany(prepared.sql, [prepared.bind(given) for given in batch])
+                return ()
+            self._cursor.execute(prepared.sql, prepared.bind(batch[0]))
+            return prepared.rows(self._cursor)
+        except self._driver.Error as error:
+            raise self._translated(error) from error
+
+    def _translated(self, error: Exception) -> Exception:
+        if isinstance(error, self._driver.IntegrityError):
+            return Duplicate(str(error))
+        if isinstance(error, self._driver.OperationalError | self._driver.InterfaceError):
+            return _unavailable(error)
+        return StoreError(f"The database refused a statement: {error}")
+
+
+def _prepare_postgresql(connection: Any, _: Any) -> None:
+    # What is lost with the server is done again, like any step that was cut short; see `transaction`.
+    connection.execute("SET synchronous_commit = off")
+
+
+def _unavailable(cause: object) -> Unavailable:
+    return Unavailable(f"The database is unavailable: {cause}")
 
 
 def _prepare_sqlite(connection: Any, clock: Clock) -> None:
@@ -156,4 +235,4 @@ def _translated_errors() -> Iterator[None]:
     except exc.IntegrityError as error:
         raise Duplicate(str(error.orig)) from error
     except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
-        raise Unavailable(f"The database is unavailable: {getattr(error, 'orig', error)}") from error
+        raise _unavailable(getattr(error, "orig", error)) from error

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import CTE, ColumnElement, Select, Text, and_, cast, func, literal, not_, null, or_, select, tuple_
 
-from app.store.database import NOW, Session
+from app.store.database import Session
 from app.store.rows import EventRow, ResourceRow, StackRow, chunks, columns
 from app.store.stacks import SELECT as SELECT_STACKS
-from app.store.tables import events, resources, stacks, steps
+from app.store.tables import events, resources, stacks
 
 Filters = Mapping[str, Sequence[str]]
 
@@ -169,12 +169,6 @@ def event_page(
 def event(session: Session, root_id: str, number: int) -> EventRow | None:
     statement = select(*columns(events, EventRow._fields)).where(events.c.root_id == root_id, events.c.number == number)
     return next(map(EventRow._make, session.run(statement)), None)
-
-
-def lease_holders(session: Session) -> list[str]:
-    """The names of the workers that are running a step now."""
-    statement = select(steps.c.owner).where(steps.c.owner.is_not(None), steps.c.due_at > NOW).distinct()
-    return sorted(row.owner for row in session.run(statement))
 
 
 def ping(session: Session) -> None:

@@ -26,6 +26,7 @@ class Due(NamedTuple):
     id: int
     kind: str
     label: str
+    root_id: str
     delay: float
 
 
@@ -37,7 +38,7 @@ _IN_STACK = _c.stack_id == bindparam("stack")
 _THESE = _c.id.in_(bindparam("steps", expanding=True))
 _LEASE_END = NOW + bindparam("lease", type_=Double)
 # Plain columns, because SQLite 3.40 gets IS NULL wrong in a RETURNING clause.
-_READINESS = (_c.id, _c.kind, _c.label, _c.owner, _c.waiting)
+_READINESS = (_c.id, _c.kind, _c.label, _c.root_id, _c.owner, _c.waiting)
 _DELAY = bindparam("delay", type_=Double)
 
 
@@ -69,7 +70,7 @@ _CLAIM = (
     .values(
         takeovers=case((_c.owner.is_(None), _c.takeovers), else_=_c.takeovers + 1),
         owner=bindparam("me"),
-        claim=_c.claim + 1,
+        claim=bindparam("new_claim"),
         due_at=_LEASE_END,
         ring_at=_LEASE_END,
         rung=False,
@@ -85,7 +86,7 @@ _SWEEP = (
         _unlocked(_c.ring_at <= NOW, ~_c.rung | (_c.ring_at <= NOW - bindparam("patience", type_=Double)), limit=500)
     )
     .values(rung=True, ring_at=case((_c.due_at > NOW, _c.due_at), else_=NOW) + GRACE_SECONDS)
-    .returning(_c.id, _c.kind, _c.label, _c.due_at - NOW)
+    .returning(_c.id, _c.kind, _c.label, _c.root_id, _c.due_at - NOW)
 )
 _WOKEN = _c.wakes != bindparam("seen_wakes")
 _RESCHEDULE = (
@@ -103,7 +104,7 @@ _RESCHEDULE = (
 _HOLD = select(*_ROW).where(*_MINE).with_for_update()
 _UPDATE = update(steps).where(_THIS)
 _INSERT = insert(steps)
-_INSERT_DUE = insert(steps).returning(_c.id, _c.kind, _c.label)
+_INSERT_DUE = insert(steps).returning(_c.id, _c.kind, _c.label, _c.root_id)
 _DELETE = delete(steps).where(_THESE)
 _DELETE_TIMER = delete(steps).where(_IN_STACK, _c.name.is_(None), _c.goal == bindparam("timer"))
 _LAST_WAIT = _c.waiting == 1
@@ -130,9 +131,11 @@ _TELL_OF_FAILURE = _waking(_c.stack_id.in_(bindparam("stacks", expanding=True)),
 _WAKE_RESOURCE = _waking(or_(_IN_STACK & (_c.name == bindparam("resource")), _c.watching == bindparam("row")))
 
 
-def claim(session: Session, step_id: int, kind: str, worker: str, lease: float) -> tuple[StepRow, float] | None:
-    """The step and the time, if it is due."""
-    rows = session.run(_CLAIM, {"step": step_id, "my_kind": kind, "me": worker, "lease": lease})
+def claim(
+    session: Session, step_id: int, kind: str, worker: str, lease: float, ticket: int
+) -> tuple[StepRow, float] | None:
+    """The step and the time, if it is due. No other claim may ever have this `ticket`."""
+    rows = session.run(_CLAIM, {"step": step_id, "my_kind": kind, "me": worker, "lease": lease, "new_claim": ticket})
     return (StepRow._make(rows[0][:-1]), rows[0][-1]) if rows else None
 
 
@@ -142,7 +145,9 @@ def renew(session: Session, step_ids: Sequence[int], worker: str, lease: float) 
 
 def sweep(session: Session, patience: float) -> list[Due]:
     """What should be published now. A step that was published before must be a further `patience` seconds late."""
-    return [Due(row[0], row[1], row[2], max(0.0, row[3])) for row in session.run(_SWEEP, {"patience": patience})]
+    return [
+        Due(row[0], row[1], row[2], row[3], max(0.0, row[4])) for row in session.run(_SWEEP, {"patience": patience})
+    ]
 
 
 def hold(session: Session, step: StepRow) -> StepRow | None:
@@ -158,7 +163,7 @@ def reschedule(session: Session, step: StepRow, delay: float, **values: Any) -> 
     if not rows:
         return None
     kind, label, woken = rows[0]
-    return [Due(step.id, kind, label, 0.0 if woken else delay)] if woken or published else []
+    return [Due(step.id, kind, label, step.root_id, 0.0 if woken else delay)] if woken or published else []
 
 
 def add(session: Session, new: Sequence[StepRow], now: float, delay: float = 0.0) -> list[Due]:
@@ -169,7 +174,7 @@ def add(session: Session, new: Sequence[StepRow], now: float, delay: float = 0.0
     if blocked := [_to_insert(step) | {"rung": False} for step in new if step.waiting]:
         session.run(_INSERT, blocked)
     rows = session.run(_INSERT_DUE, ready) if ready else ()
-    return [Due(row.id, row.kind, row.label, delay) for row in rows] if published else []
+    return [Due(row.id, row.kind, row.label, row.root_id, delay) for row in rows] if published else []
 
 
 def change(session: Session, step_id: int, **values: Any) -> None:
@@ -238,7 +243,7 @@ def wake_resource(session: Session, stack_id: str, name: str, row_id: int | None
 
 def _due_now(session: Session, statement: Update, **parameters: Any) -> list[Due]:
     rows = session.run(statement, parameters)
-    return [Due(row.id, row.kind, row.label, 0.0) for row in rows if row.owner is None and not row.waiting]
+    return [Due(row.id, row.kind, row.label, row.root_id, 0.0) for row in rows if row.owner is None and not row.waiting]
 
 
 def _ring_in(delay: float) -> float:

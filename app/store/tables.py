@@ -46,7 +46,9 @@ definitions = Table(
     Column("id", Text, primary_key=True),
     Column("bundle_id", Text),
     _required("body", Sealed),
-    _required("used_at", Double),
+    _required("used_at", Double),  # when it was stored, or pruning last looked at it
+    Column("orphaned", Boolean),  # nothing referred to it then
+    Index("definitions_used", "used_at"),
 )
 
 stacks = Table(
@@ -145,7 +147,8 @@ steps = Table(
     Column("ring_at", Double),  # when the sweep should publish it, or publish it again
     _required("rung", Boolean),
     Column("owner", Text),
-    _required("claim", Integer),  # counts claims: only the latest claimant may commit
+    # Only the latest claimant may commit. Not a counter: a crash of the database could wind that back.
+    _required("claim", BigInteger),
     _required("takeovers", Integer),
     _required("wakes", Integer),
     # The action under way
@@ -177,6 +180,7 @@ documents = Table(
     Column("key", Text),
     _required("body", Sealed),
     Column("resource_id", BigInteger),  # the row that wrote it, unless it came through the API
+    Column("definition_id", Text),  # one that its body names, which pruning must keep
     _required("created_at", Double),
     Column("updated_at", Double),
     Index("documents_key", "project", "kind", "key"),
@@ -199,3 +203,39 @@ events = Table(
     _required("at", Double),
     Index("events_stack", "stack_id", "number"),
 )
+
+sinks = Table(
+    "sinks",
+    metadata,
+    Column("root_id", Text, primary_key=True),
+    Column("key", Text, primary_key=True),  # a keyed hash of its URL
+    _required("target", Sealed),
+    _required("delivered", BigInteger),  # the number of the last event that it is done with
+    Column("step_id", BigInteger),  # the step that delivers to it, if that still exists
+)
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    _required("hash", Text),
+    _required("name", Text),
+    _required("project", Text),
+    _required("role", Text),
+    _required("created_at", Double),
+    Column("revoked_at", Double),
+    Index("tokens_hash", "hash", unique=True),
+)
+
+processes = Table(
+    "processes",
+    metadata,
+    Column("role", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    _required("started_at", Double),
+    _required("seen_at", Double),
+    Column("metrics", JSON(none_as_null=True)),
+)
+
+# The ids of pruned stacks. A process may still have their names and projects cached, so an adoption cannot take them.
+retired_ids = Table("retired_ids", metadata, Column("id", Text, primary_key=True), _required("at", Double))

@@ -26,10 +26,14 @@ class Vault:
         self._keys = keys
         self._cipher, self._hash_key, self._signing_key = AESGCM(keys[:32]), keys[32:64], keys[64:]
 
+    @staticmethod
+    def exists(database: Database) -> bool:
+        return bool(database.reader.run(select(keyring.c.id)))
+
     @classmethod
     def unlock(cls, database: Database, secret_key: str) -> "Vault":
         """The first process to ask makes the keys."""
-        if not database.reader.run(select(keyring)):
+        if not cls.exists(database):
             try:
                 with database.transaction(durable=True) as session:
                     session.run(insert(keyring), {"id": 1, **_wrap(os.urandom(96), secret_key)})

@@ -4,7 +4,22 @@ import sys
 
 import typer
 
-from stoker.cli import db, demo, group, rollout, schedule, serve, signals, stack, stack_actions, stack_moving, validate
+from stoker.cli import (
+    db,
+    demo,
+    doctor,
+    group,
+    keys,
+    rollout,
+    schedule,
+    serve,
+    signals,
+    stack,
+    stack_actions,
+    stack_moving,
+    tokens,
+    validate,
+)
 from stoker.cli.text import printable
 from stoker.errors import StokerError
 
@@ -27,6 +42,9 @@ cli.add_typer(rollout.commands, name="rollout")
 cli.add_typer(group.commands, name="group")
 cli.add_typer(schedule.commands, name="schedule")
 cli.add_typer(db.commands, name="db")
+cli.add_typer(tokens.commands, name="token")
+cli.add_typer(keys.commands, name="key")
+cli.add_typer(doctor.commands)
 
 
 def main() -> None:

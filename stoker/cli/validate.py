@@ -53,6 +53,7 @@ def _diagnose(fields: "Json", **flags: Path | None) -> list["Diagnostic"]:
     from app.engine.blueprint import Blueprint
     from app.engine.settings import EngineSettings
     from app.engine.validation import sketch, unknown_pseudo_parameters
+    from app.service.region_checks import offline_problems
     from app.service.requests import StackRequest, compose
     from app.template.diagnostics import TemplateError
     from stoker.global_environment import load_global_environment
@@ -66,7 +67,9 @@ def _diagnose(fields: "Json", **flags: Path | None) -> list["Diagnostic"]:
     try:
         stored, _ = compose(StackRequest(**fields), operator, admin=True)
         blueprint = Blueprint(stored.definition, stored.bundle, unknown_pseudo_parameters, allow_missing=True)
-        found = sketch(blueprint, catalog, EngineSettings(), allow_missing=True).diagnostics
+        limits = EngineSettings(region=settings.region)
+        sketched = sketch(blueprint, catalog, limits, allow_missing=True)
+        found = [*sketched.diagnostics, *offline_problems(sketched, catalog, limits)]
     except TemplateError as error:
         found = list(error.diagnostics)
     return sorted(found, key=lambda one: (one.at.file, one.at.line, one.at.column) if one.at else ("", 0, 0))

@@ -23,6 +23,7 @@ from app.engine.scope import outputs_of
 from app.engine.settings import EngineSettings
 from app.resources import builtin_catalog
 from app.service.caller import Caller
+from app.service.home_region import OnlyHome
 from app.service.lifecycle import Lifecycle
 from app.service.requests import GlobalEnvironment, StackRequest
 from app.store import backlog, listings, resources, stacks
@@ -100,6 +101,7 @@ class World:
         self.core = Core(self.database, self.vault, builtin_catalog(self.types), self, self.settings, self.random)
         self.engine = Engine(self.core)
         self.lifecycle = Lifecycle(self.core, operator)
+        self.core.regions = OnlyHome(self.lifecycle)
 
     def close(self) -> None:
         self.database.close()

@@ -98,9 +98,9 @@ def test_a_resource_name_that_no_database_can_hold(api, name):
     assert "NUL or invalid Unicode" in create(api, hot({"a": resource("a.yaml")}), files={"a.yaml": as_text})["message"]
 
 
-def test_the_server_fetches_nothing(api, tmp_path):
+def test_the_server_reads_no_file(api, tmp_path):
     (file := tmp_path / "template.json").write_text(json.dumps(hot()))
-    assert "template_url is not supported" in create(api, None, template_url=file.as_uri())["message"]
+    assert "only http and https" in create(api, None, template_url=file.as_uri())["message"]
     assert "files_container is not supported" in create(api, hot(), files_container="box")["message"]
     assert "not among the request's files" in create(api, hot({"a": resource(file.as_uri())}))["message"]
 

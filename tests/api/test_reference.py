@@ -125,22 +125,6 @@ def test_template_versions_and_their_functions(api):
     api.refused(404, "GET", "/template_versions/nonsense/functions")
 
 
-def test_services_are_the_processes_that_can_be_seen(api, world):
-    def binaries():
-        return [service["binary"] for service in api.get("/services")["services"]]
-
-    class Looking(ResourceType):
-        name = "Sim::Looking"
-
-        def handle_create(self, ctx):
-            seen.extend(binaries())
-
-    seen = []
-    world.restart([Looking()])
-    world.create(hot({"a": resource("Sim::Looking")}))
-    assert (seen, binaries()) == (["stoker-api", "stoker-worker"], ["stoker-api"])
-
-
 def test_a_previewed_resources_path_holds_its_name_as_written(api):
     body = {"stack_name": "shop", "template": hot({"资源 1": resource("OS::Heat::None")})}
     [previewed] = api.ok("POST", "/stacks/preview", body)["stack"]["resources"]

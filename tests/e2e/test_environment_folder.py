@@ -52,7 +52,6 @@ def test_a_stack_works_after_the_folder_is_removed(tmp_path):
         stoker.wait(path, "CREATE_COMPLETE")
         stoker.stop()
         shutil.rmtree(folder)
-        del stoker.env["STOKER_ENVIRONMENT_DIR"]
         stoker.start()
 
         assert stoker.call("POST", "/stacks", {"stack_name": "new", "template": shop("v1")}).status == 400

@@ -28,6 +28,8 @@ from app.resources.members import LARGEST_GROUP, MEMBER_DEFINITION, built, membe
 from app.resources.nested import RESOURCE_PREFIX, member_name
 from app.resources.rollout_schema import BATCH_CREATE, ROLLING, SELF_HEALING, creation_policy, rolling_policy
 
+_MOST_SAMPLES = 32
+
 
 class IndexedMembers:
     """The attributes of a group whose members have fixed names: any attribute of theirs gives a list."""
@@ -108,6 +110,15 @@ class ResourceGroup(IndexedMembers, Group):
 
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> NestedResources | None:
         return sample(_indexed(properties["resource_def"], properties["index_var"], "0"), "0", properties["count"])
+
+    def samples(self, properties: Mapping[str, Json], template_file: str | None) -> list[NestedResources]:
+        definition, marker, size = (properties[key] for key in ("resource_def", "index_var", "count"))
+        differ = isinstance(size, int) and _indexed(definition, marker, "0") != _indexed(definition, marker, "1")
+        policies = properties["removal_policies"] if is_known(properties["removal_policies"]) else ()
+        removed = {str(item) for policy in policies for item in (policy or {}).get("resource_list", ())}
+        names = (name for name in map(str, count()) if name not in removed)
+        chosen = islice(names, max(1, min(size, _MOST_SAMPLES)) if differ else 1)
+        return [one for name in chosen if (one := sample(_indexed(definition, marker, name), name, size))]
 
     def remember(self, ctx: Context, properties: Mapping[str, Json]) -> None:
         if not is_known([properties["removal_policies"], properties["removal_policies_mode"]]):

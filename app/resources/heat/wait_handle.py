@@ -14,6 +14,7 @@ from app.contract import (
     Property,
     Resource,
     ResourceType,
+    Scope,
     Verdict,
 )
 
@@ -86,6 +87,7 @@ class WaitConditionHandle(Handle):
     """The address to which a server reports, for an `OS::Heat::WaitCondition`."""
 
     name = "OS::Heat::WaitConditionHandle"
+    reference_scope = Scope.REGION
     properties = {
         "signal_transport": Property(
             Kind.STRING,

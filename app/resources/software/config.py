@@ -12,6 +12,7 @@ from app.contract import (
     Resource,
     ResourceFailed,
     ResourceType,
+    Scope,
     UnknownAttribute,
     select_path,
 )
@@ -25,6 +26,7 @@ class Config(ResourceType):
     """A config never changes: new properties make a new one."""
 
     acts_outside = False
+    reference_scope = Scope.REGION
     validate_ignores = ("config", "group", "options")
     attributes = {"config": Attribute("Its content.", Kind.STRING)}
 

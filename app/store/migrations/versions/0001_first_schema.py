@@ -14,8 +14,10 @@ def upgrade() -> None:
         sa.Column("bundle_id", sa.Text(), nullable=True),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.Column("used_at", sa.Double(), nullable=False),
+        sa.Column("orphaned", sa.Boolean(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index("definitions_used", "definitions", ["used_at"], unique=False)
     op.create_table(
         "documents",
         sa.Column("kind", sa.Text(), nullable=False),
@@ -24,6 +26,7 @@ def upgrade() -> None:
         sa.Column("key", sa.Text(), nullable=True),
         sa.Column("body", sa.LargeBinary(), nullable=False),
         sa.Column("resource_id", sa.BigInteger(), nullable=True),
+        sa.Column("definition_id", sa.Text(), nullable=True),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.Column("updated_at", sa.Double(), nullable=True),
         sa.PrimaryKeyConstraint("kind", "id"),
@@ -52,6 +55,15 @@ def upgrade() -> None:
         sa.Column("salt", sa.LargeBinary(), nullable=False),
         sa.Column("wrapped", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "processes",
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=False),
+        sa.Column("seen_at", sa.Double(), nullable=False),
+        sa.Column("metrics", sa.JSON(none_as_null=True), nullable=True),
+        sa.PrimaryKeyConstraint("role", "name"),
     )
     op.create_table(
         "resources",
@@ -116,6 +128,21 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("scheduled_at IS NOT NULL"),
         postgresql_where=sa.text("scheduled_at IS NOT NULL"),
+    )
+    op.create_table(
+        "retired_ids",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "sinks",
+        sa.Column("root_id", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("target", sa.LargeBinary(), nullable=False),
+        sa.Column("delivered", sa.BigInteger(), nullable=False),
+        sa.Column("step_id", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("root_id", "key"),
     )
     op.create_table(
         "stacks",
@@ -186,7 +213,7 @@ def upgrade() -> None:
         sa.Column("ring_at", sa.Double(), nullable=True),
         sa.Column("rung", sa.Boolean(), nullable=False),
         sa.Column("owner", sa.Text(), nullable=True),
-        sa.Column("claim", sa.Integer(), nullable=False),
+        sa.Column("claim", sa.BigInteger(), nullable=False),
         sa.Column("takeovers", sa.Integer(), nullable=False),
         sa.Column("wakes", sa.Integer(), nullable=False),
         sa.Column("action", sa.Text(), nullable=True),
@@ -229,3 +256,15 @@ def upgrade() -> None:
         sqlite_where=sa.text("watching IS NOT NULL"),
         postgresql_where=sa.text("watching IS NOT NULL"),
     )
+    op.create_table(
+        "tokens",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("hash", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("project", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("tokens_hash", "tokens", ["hash"], unique=True)

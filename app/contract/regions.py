@@ -1,0 +1,97 @@
+"""Running a stack in another region's orchestrator, or in this one's as if it were another."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from app.contract.errors import ResourceFailed
+from app.template.values import Json
+
+# The tags of a remote part: its master's region and stack, its place in that stack, and the resource that holds it.
+OWNER_TAG, PLACE_TAG, TOKEN_TAG = OWNERSHIP_TAGS = ("stoker-owner:", "stoker-place:", "stoker-token:")
+
+
+class NoSuchRegion(ResourceFailed):
+    def __init__(self, region: str) -> None:
+        super().__init__(
+            f'Cannot establish connection to Heat endpoint at region "{region}" due to '
+            f'"publicURL endpoint for orchestration service in {region} region not found"',
+            kind="EndpointNotFound",
+        )
+
+
+@dataclass(frozen=True)
+class Remote:
+    """What a resource would run in a region; None is its stack's own. Values may still be UNKNOWN."""
+
+    region: Json
+    template: Json
+    parameters: Json
+
+
+@dataclass(frozen=True)
+class Part:
+    """A stack in a region."""
+
+    id: str
+    name: str
+    status: str  # with its action, as in CREATE_COMPLETE
+    reason: str
+    tags: Sequence[str]
+
+    def tag(self, prefix: str) -> str | None:
+        return next((tag.removeprefix(prefix) for tag in self.tags if tag.startswith(prefix)), None)
+
+
+class Region(Protocol):
+    """One project's stacks. A region that is down or busy raises Retry, and a refusal is ResourceFailed.
+
+    `fields` are those of the API's requests.
+    """
+
+    def find(self, by: Literal["id", "name", "tags"], value: str) -> Sequence[Part]:
+        """Only an id finds a stack that was deleted."""
+
+    def outputs(self, part: Part) -> dict[str, Json]: ...
+
+    def validate(self, fields: Mapping[str, Json]) -> None: ...
+
+    def create(self, name: str, fields: Mapping[str, Json]) -> str: ...
+
+    def update(self, part: Part, fields: Mapping[str, Json], *, patch: bool = False) -> None: ...
+
+    def act(self, part: Part, action: str) -> None:
+        """DELETE, SUSPEND, RESUME, CHECK, or CANCEL, which is without rollback."""
+
+
+@dataclass(frozen=True)
+class Visitor:
+    """On whose behalf a region is called. `credentials` are a login, or what `Cloud.delegate` gave."""
+
+    project: str
+    user: str
+    admin: bool
+    credentials: Json = field(default=None, repr=False)
+
+
+class Regions:
+    """This base knows none."""
+
+    def open(self, name: str, visitor: Visitor, *, hurried: bool = False) -> Region:
+        """`hurried` means that a request is waiting for the answers."""
+        raise NoSuchRegion(name)
+
+
+@dataclass(frozen=True)
+class Master:
+    """The tree of stacks that a resource is in, as a remote part needs to know it."""
+
+    region: str
+    id: str
+    name: str
+    path: tuple[str, ...]  # of resource names, from the root to this resource
+    timeout_mins: int | None
+    recovering: bool  # the running operation only finds the parts and takes them over
+    has_succeeded: bool  # at least one create, adopt or update did
+    files: Mapping[str, str] = field(repr=False)  # these two leave out what the operator's environment gave
+    environment: Mapping[str, Json] = field(repr=False)

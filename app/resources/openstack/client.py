@@ -1,0 +1,157 @@
+"""Calls to a cloud. Each is made once, has a timeout and never waits for its turn."""
+
+from __future__ import annotations
+
+import random
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qs, quote, urlsplit
+
+from app.contract import Json, ResourceFailed
+from app.resources.openstack.faults import OUTAGE_SECONDS, Busy, Refused, fault
+
+if TYPE_CHECKING:
+    from openstack.connection import Connection
+
+COMPUTE, NETWORK, STORAGE, IMAGE = "compute", "network", "block-storage", "image"
+BALANCER, IDENTITY = "load-balancer", "identity"
+
+
+@dataclass(frozen=True)
+class Collection:
+    """Where a service keeps things of one kind, and the keys that wrap one of them and a list of them."""
+
+    service: str
+    path: str
+    one: str
+    many: str
+    version: str | None = None  # the microversion
+
+    def at(self, thing_id: str, *rest: str) -> str:
+        return "/".join([self.path, *map(_segment, (thing_id, *rest))])
+
+    def below(self, parent: Collection, parent_id: str) -> Collection:
+        return replace(self, path=parent.at(parent_id) + self.path)
+
+
+def _segment(text: str) -> str:
+    if text in ("", ".", ".."):  # these would lead to another route
+        raise Refused(404, f"{text!r} is neither a name nor an id.")
+    return quote(text, safe="")
+
+
+class Slots:
+    """Caps a process's calls to each service, so that a slow one leaves threads for the others."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._free: dict[str, threading.Semaphore] = {}
+
+    @contextmanager
+    def taken(self, service: str) -> Iterator[None]:
+        free = self._free.setdefault(service, threading.Semaphore(self._size))
+        if not free.acquire(blocking=False):
+            raise Busy(f"{self._size} calls to the {service} service are under way", after=random.uniform(0.2, 0.8))
+        try:
+            yield
+        finally:
+            free.release()
+
+
+@contextmanager
+def translated(service: str) -> Iterator[None]:
+    """Logging in and finding an endpoint raise the libraries' own errors."""
+    from keystoneauth1 import exceptions
+    from openstack.exceptions import SDKException
+
+    try:
+        yield
+    except exceptions.HttpError as error:
+        text = error.response.text if error.response is not None else error.message
+        found = fault(IDENTITY, error.http_status, text, None, removing=False)
+        if isinstance(found, Refused):  # not a 404, which would read as "already deleted"
+            raise Refused(401, f"Keystone refused the credentials: {found.message}") from None
+        raise found from None
+    except (exceptions.SSLError, exceptions.CatalogException, exceptions.AuthPluginException) as error:
+        raise ResourceFailed(f"The {service} service cannot be used: {error}", kind=type(error).__name__) from None
+    except (exceptions.ConnectionError, exceptions.DiscoveryFailure, SDKException) as error:
+        raise Busy(f"The {service} service did not answer: {error}", patience=OUTAGE_SECONDS) from None
+
+
+class Client:
+    """One step's way to the cloud, with one user's rights. Bodies are the services' own JSON."""
+
+    def __init__(self, connection: Connection, slots: Slots | None = None) -> None:
+        self._connection, self._slots = connection, slots
+        self.writes = 0  # what was read before the latest write may be out of date
+
+    @property
+    def project_id(self) -> str | None:
+        with translated(IDENTITY):
+            return self._connection.session.get_project_id()
+
+    def send(self, where: Collection, method: str, path: str, body: Json = None, **options: Any) -> Json:
+        if self._slots is None:
+            return self._send(where, method, path, body, options)
+        with self._slots.taken(where.service):
+            return self._send(where, method, path, body, options)
+
+    def _send(self, where: Collection, method: str, path: str, body: Json, options: Mapping[str, Any]) -> Json:
+        self.writes += method != "GET"
+        # A retry inside the library would sleep, and could make a twin that nobody looks for.
+        once = {"connect_retries": 0, "status_code_retries": 0, "raise_exc": False}
+        with translated(where.service):
+            proxy = getattr(self._connection, where.service.replace("-", "_"))
+            reply = proxy.request(path, method, json=body, microversion=where.version, **once, **options)
+        if reply.status_code >= 400:
+            removing = method == "DELETE" or "/remove_" in path
+            after = reply.headers.get("Retry-After")
+            raise fault(where.service, reply.status_code, reply.text, after, removing=removing)
+        try:
+            return reply.json() if reply.content and "json" in reply.headers.get("Content-Type", "") else None
+        except ValueError:
+            raise Busy(f"The {where.service} service's answer is not JSON", patience=OUTAGE_SECONDS) from None
+
+    def send_if_there(self, where: Collection, method: str, path: str, body: Json = None, **options: Any) -> Json:
+        try:
+            return self.send(where, method, path, body, **options)
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            return None
+
+    def get(self, where: Collection, thing_id: str, **query: Json) -> Json:
+        """None if there is no such thing."""
+        reply = self.send_if_there(where, "GET", where.at(thing_id), params=query)
+        return reply and (reply[where.one] if where.one else reply)
+
+    def create(self, where: Collection, body: Json) -> Json:
+        return self.send(where, "POST", where.path, {where.one: body})[where.one]
+
+    def update(self, where: Collection, thing_id: str, body: Json) -> Json:
+        method = "PATCH" if where.service == IDENTITY else "PUT"
+        return self.send(where, method, where.at(thing_id), {where.one: body})[where.one]
+
+    def delete(self, where: Collection, thing_id: str, **query: Json) -> None:
+        self.send_if_there(where, "DELETE", where.at(thing_id), params=query)
+
+    def act(self, where: Collection, thing_id: str, action: str, arguments: Json = None) -> None:
+        self.send(where, "POST", where.at(thing_id, "action"), {action: arguments})
+
+    def list(self, where: Collection, **query: Json) -> Iterator[Json]:
+        """Every page. Of a link only the query is used: behind a proxy, its host is often wrong."""
+        while True:
+            page = self.send(where, "GET", where.path, params=query)
+            yield from page[where.many]
+            following = {**query, **parse_qs(urlsplit(_next_link(page, where.many)).query)}
+            if not page[where.many] or following == query:
+                return
+            query = following
+
+
+def _next_link(page: Json, many: str) -> str:
+    linked = (link["href"] for link in page.get(f"{many}_links") or () if link["rel"] == "next")
+    return next(linked, None) or page.get("next") or (page.get("links") or {}).get("next") or ""

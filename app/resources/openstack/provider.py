@@ -1,0 +1,148 @@
+"""Whose rights the types act with. The OpenStack libraries are imported when the cloud is first needed."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from app.contract import Json, ResourceFailed, Retry
+from app.contract.cloud import Cloud, CloudError
+from app.resources.openstack.client import IDENTITY, Client, Collection, Slots, translated
+from app.resources.openstack.faults import Refused
+from app.resources.openstack.names import KINDS, look_up
+
+if TYPE_CHECKING:
+    from openstack.connection import Connection
+
+    from app.resources.openstack.sessions import Sessions
+
+_TRUSTS = Collection(IDENTITY, "/OS-TRUST/trusts", "trust", "trusts")
+_TOKENS = Collection(IDENTITY, "/auth/tokens", "token", "tokens")
+_SECONDS_BEFORE_TRYING_AGAIN = 5
+
+
+class OpenStack(Cloud):
+    """This base has no credentials, so its types can be described and validated, but cannot act."""
+
+    def client(self, credentials: Json) -> Client:
+        raise ResourceFailed("No cloud is configured.", kind="ResourceTypeUnavailable")
+
+
+class _Configured(OpenStack):
+    def __init__(self, name: str | None, region: str | None, calls: int, timeout: float) -> None:
+        """`name` is an entry of clouds.yaml; without it, OS_CLOUD or the OS_* variables say where the cloud is."""
+        self._settings, self._slots = (name, region, timeout), Slots(calls)
+        self._lock = threading.Lock()
+        self._loaded: Sessions | None = None
+        self._failure = (0.0, "")
+
+    @property
+    def sessions(self) -> Sessions:
+        with self._lock:
+            if self._loaded is None:
+                try:
+                    from app.resources.openstack.sessions import Sessions
+                except ImportError as error:
+                    message = f"Install Stoker with its extra `openstack`: {error}"
+                    raise ResourceFailed(message, kind="ResourceTypeUnavailable") from None
+                self._loaded = Sessions(*self._settings)
+            return self._loaded
+
+    def _connection(self, credentials: Json) -> Connection:
+        raise NotImplementedError
+
+    def client(self, credentials: Json) -> Client:
+        return Client(self._connection(credentials), self._slots)
+
+    def why_unavailable(self, login: Json, service: str) -> str | None:
+        until, why = self._failure
+        if time.monotonic() < until:  # or a listing of types would time out once for each service
+            return why
+        try:
+            with translated(IDENTITY):
+                return self.sessions.why_absent(self._connection(login), service)
+        except (ResourceFailed, Retry) as error:
+            why = f"the cloud cannot be reached. {str(error).rstrip('.')}"
+            self._failure = (time.monotonic() + _SECONDS_BEFORE_TRYING_AGAIN if login is None else 0, why)
+            return why
+
+    def violation(self, login: Json, constraint: str, value: Json) -> str | None:
+        if constraint not in KINDS or self.why_unavailable(login, KINDS[constraint].service):
+            return None
+        with _for_a_request():
+            try:
+                look_up(Client(self._connection(login)), constraint, str(value))
+            except Refused as refusal:
+                return refusal.message
+        return None
+
+
+class OwnCloud(_Configured):
+    """A tenant's own tool: everything is done with the credentials that the process was given."""
+
+    def __init__(self, name: str | None = None, *, calls: int = 6, timeout: float = 60) -> None:
+        super().__init__(name, None, calls, timeout)
+
+    def _connection(self, credentials: Json) -> Connection:
+        if credentials is not None:
+            raise ResourceFailed("The stack acts through a trust, but this process lacks STOKER_AUTH=keystone.")
+        return self.sessions.own
+
+
+class DelegatingCloud(_Configured):
+    """An operator's service. Its own user checks tokens and holds trusts, and makes nothing."""
+
+    def __init__(self, name: str, region: str, *, calls: int = 6, timeout: float = 60) -> None:
+        super().__init__(name, region, calls, timeout)
+        self._trusted = lru_cache(maxsize=256)(lambda trust_id: self.sessions.trusted(trust_id))
+
+    def _connection(self, credentials: Json) -> Connection:
+        if credentials is None:
+            message = (
+                "The stack has no credentials for the cloud. It gets them when a member of its project updates it."
+            )
+            raise ResourceFailed(message, kind="Unauthorized")
+        if "trust_id" in credentials:
+            return self._trusted(credentials["trust_id"])
+        return self.sessions.logged_in(credentials["token"], credentials["access"])
+
+    def describe_token(self, token: str) -> Json:
+        """Keystone's account of a token, or None if it is not valid."""
+        headers = {"X-Subject-Token": token, "OpenStack-Identity-Access-Rules": "1"}
+        try:
+            return Client(self.sessions.own).send_if_there(_TOKENS, "GET", _TOKENS.path, headers=headers)
+        except (ResourceFailed, Retry) as error:  # the service user's trouble, not the caller's
+            raise CloudError(f"Tokens cannot be checked. {error}", passing=True) from None
+
+    def delegate(self, login: Json) -> Json:
+        token = login["access"]["token"]
+        with _for_a_request("Keystone would not let Stoker act for you: "):
+            trust = {
+                "trustor_user_id": token["user"]["id"],
+                "trustee_user_id": self.sessions.own_user_id(),
+                "project_id": token["project"]["id"],
+                "roles": [{"id": role["id"]} for role in token["roles"]],
+                "impersonation": True,
+            }
+            return {"trust_id": Client(self._connection(login)).create(_TRUSTS, trust)["id"]}
+
+    def release(self, credentials: Json) -> None:
+        """A trust may withdraw itself. One that cannot log in any more is left to the service user."""
+        try:
+            Client(self._connection(credentials)).delete(_TRUSTS, credentials["trust_id"])
+        except Refused:
+            Client(self.sessions.own).delete(_TRUSTS, credentials["trust_id"])
+
+
+@contextmanager
+def _for_a_request(refusal: str = "") -> Iterator[None]:
+    try:
+        yield
+    except Retry as error:
+        raise CloudError(str(error), passing=True) from None
+    except ResourceFailed as error:
+        raise CloudError(refusal + error.message, passing=False) from None

@@ -1,0 +1,229 @@
+"""A type that is create, show, update and delete on one collection. Its declaration says the rest."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
+
+from app.contract import Action, Context, Json, Resource, ResourceFailed
+from app.resources.openstack import fields
+from app.resources.openstack.client import Collection
+from app.resources.openstack.faults import Refused
+from app.resources.openstack.staged import CloudType, Job, Stage
+
+# Keys of `ctx.data`, for a create that has nowhere to put a stamp.
+_STRANGERS, _SENT = "strangers", "sent"
+
+
+class RestType(CloudType):
+    collection: ClassVar[Collection]
+    # The key that takes the create token, unless the template sets it.
+    stamp_in: ClassVar[str | None] = "description"
+    # Otherwise it is found again as the one that is new, among those that have the same values under these keys.
+    natural_key: ClassVar[Sequence[str]] = ("name",)
+    named_by_default: ClassVar[bool] = True
+    id_key: ClassVar[str] = "id"
+    status_key: ClassVar[str] = "status"
+    pending: ClassVar[Sequence[str]] = ()  # the statuses that are waited out
+    failed: ClassVar[Sequence[str]] = ("ERROR",)
+    lingers: ClassVar[bool] = False  # it is still there for a while after its delete is accepted
+    # Two cannot exist with equal values of these properties, so the one that is replaced has to `give_way` first.
+    exclusive: ClassVar[Sequence[str]] = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "collection" in vars(cls):
+            cls.service = cls.collection.service
+        cls.holds_exclusively = cls.holds_exclusively or bool(cls.exclusive)
+
+    # What a type may add to its declaration
+
+    def where(self, job: Job) -> Collection:
+        return self.collection
+
+    def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
+        """What is sent for these properties: all of them in a create, and those that changed in an update."""
+        keys = [key for key in keys if fields.wire_key(key, self.properties[key])]
+        values = job.resolved(keys)
+        if self.named_by_default and "name" in values:
+            values["name"] = values["name"] or job.ctx.physical_name
+        body = fields.sent(self.properties, values)
+        for key in keys if job.changed is not None else ():
+            declared = self.properties[key]
+            if values[key] is None and isinstance(declared, fields.Field) and declared.cleared is not fields.LEAVE:
+                body[fields.wire_key(key, declared)] = declared.cleared
+        return body | (
+            (job.given.get("value_specs") or {}) if job.changed is None or job.touches("value_specs") else {}
+        )
+
+    def configure(self, job: Job) -> bool | None:
+        """Apply the properties that have calls of their own, if `job.touches` them."""
+        return None
+
+    def clashes(self, job: Job, other: Mapping[str, Json]) -> bool:
+        mine = [job.given[key] for key in self.exclusive]
+        return any(mine) and mine == [other[key] for key in self.exclusive]
+
+    def give_way(self, job: Job, other: Resource) -> bool | None:
+        """Free what `other` holds. By default it is deleted, and a rollback makes it again."""
+        job.cloud.delete(self.where(job), other.physical_id or "")
+        return not self.lingers or not self._is_there(job.cloud.get(self.where(job), other.physical_id or ""))
+
+    def take_back(self, job: Job) -> bool | None:
+        """A rollback has returned to it, and its replacement has given way."""
+        if self.live(job) is None:
+            self.post(job, self.stamped(job, self._whole_body(job)))
+            job.memo["made_again"] = True
+        return None
+
+    # Stages
+
+    def creating(self) -> Sequence[Stage]:
+        return self.make_room, self.create, self.settle, self.configure, self.record
+
+    def updating(self) -> Sequence[Stage]:
+        return self.make_room, self.reclaim, self.update, self.settle, self.reconfigure, self.record
+
+    def deleting(self) -> Sequence[Stage]:
+        return self.find_unrecorded, self.delete, self.vanish
+
+    def rivals(self, job: Job) -> list[Resource]:
+        others = job.ctx.namesakes() if self.holds_exclusively else ()
+        return [other for other in others if other.implementation == self.name and other.physical_id]
+
+    def make_room(self, job: Job) -> bool:
+        if job.changed is None and job.id:  # an earlier attempt got past this
+            return True
+        clashing = [other for other in self.rivals(job) if self.clashes(job, self.given(other))]
+        return False not in [self.give_way(job, other) for other in clashing]
+
+    def reclaim(self, job: Job) -> bool | None:
+        return self.take_back(job) if self.rivals(job) else None
+
+    def create(self, job: Job) -> bool:
+        if job.id:
+            return True
+        body, data = self._whole_body(job), job.ctx.data
+        if self.can_stamp(job):
+            self.post(job, self.stamped(job, body))
+            return True
+        if _STRANGERS not in data:  # this has to be on disk before the create is sent
+            data[_STRANGERS] = list(self.alike(job, body))
+            return False
+        if job.ctx.taken_over:
+            data[_SENT] = True
+        self.find_unrecorded(job)
+        if not job.id:
+            data[_SENT] = True
+            try:
+                self.post(job, body)
+            except Refused:
+                del data[_SENT]
+                raise
+        del data[_STRANGERS], data[_SENT]
+        return True
+
+    def post(self, job: Job, body: Json) -> None:
+        made = job.saw(job.cloud.create(self.where(job), body))
+        job.ctx.physical_id = str(made[self.id_key])
+
+    def find_unrecorded(self, job: Job) -> None:
+        if not job.id and job.ctx.data.get(_SENT):
+            new = (one for one in self.alike(job, self._whole_body(job)) if one not in job.ctx.data[_STRANGERS])
+            ours = {other.physical_id for other in self.rivals(job)}  # what gave way may have had the same id
+            job.ctx.physical_id = next((one for one in new if one in ours or job.ctx.find(one) is None), None)
+
+    def update(self, job: Job) -> None:
+        if body := self.body(job, sorted(job.changed or ())):
+            job.saw(job.cloud.update(self.where(job), job.id, body))
+
+    def reconfigure(self, job: Job) -> bool | None:
+        if job.memo.get("made_again"):
+            job.old, job.changed = {}, None
+        return self.configure(job)
+
+    def settle(self, job: Job) -> bool:
+        live = self.existing(job)
+        if complaint := self.complaint(live):
+            raise ResourceFailed(complaint, kind="ResourceInError")
+        return live.get(self.status_key) not in self.pending
+
+    def delete(self, job: Job) -> bool | None:
+        # Where the id is a name, a replacement has the same one.
+        if job.id and not any(o.physical_id == job.id and o.action != Action.DELETE for o in self.rivals(job)):
+            job.cloud.delete(self.where(job), job.id)
+        return None
+
+    def vanish(self, job: Job) -> bool:
+        if not self.lingers or (live := self.live(job)) is None:
+            return True
+        if complaint := self.complaint(live):
+            raise ResourceFailed(complaint, kind="ResourceInError")
+        return False
+
+    # Reading
+
+    def read(self, job: Job) -> Json:
+        live = job.cloud.get(self.where(job), job.id)
+        return self.unstamped(job, live) if self._is_there(live) else None
+
+    def _is_there(self, live: Json) -> bool:
+        return live is not None and live.get(self.status_key) not in ("DELETED", "SOFT_DELETED", "deleted")
+
+    def record(self, job: Job) -> None:
+        job.ctx.attributes.update(self.describe(job, self.unstamped(job, self.existing(job))))
+
+    def complaint(self, live: Json) -> str | None:
+        status = live.get(self.status_key)
+        return f"Went to status {status}" if status in self.failed else None
+
+    # Finding it again
+
+    def _whole_body(self, job: Job) -> dict[str, Json]:
+        changed, job.changed = job.changed, None
+        try:
+            return self.body(job, list(job.given))
+        finally:
+            job.changed = changed
+
+    def can_stamp(self, job: Job) -> bool:
+        key = self.stamp_in
+        return key is not None and not job.given.get(key) and key not in (job.given.get("value_specs") or {})
+
+    def must_create_in_handler(self, job: Job) -> bool:
+        return self.can_stamp(job)
+
+    def stamped(self, job: Job, body: Json) -> Json:
+        return {**body, self.stamp_in: job.stamp} if self.can_stamp(job) else body
+
+    def unstamped(self, job: Job, live: Json) -> Json:
+        return {**live, self.stamp_in: ""} if self.stamp_in and live.get(self.stamp_in) == job.stamp else live
+
+    def bearing_stamp(self, job: Job) -> Iterator[Json]:
+        key = self.stamp_in or ""
+        # Checked here too, since a service ignores a filter that it does not know.
+        return (one for one in job.cloud.list(self.where(job), **{key: job.stamp}) if one.get(key) == job.stamp)
+
+    def candidates(self, job: Job, key: Mapping[str, Json]) -> Iterator[Json]:
+        return job.cloud.list(self.where(job), **key)
+
+    def alike(self, job: Job, body: Json) -> Iterator[str]:
+        key = {name: body[name] for name in self.natural_key if body.get(name) is not None}
+        same = (one for one in self.candidates(job, key) if all(str(one.get(n)) == str(v) for n, v in key.items()))
+        return (str(one[self.id_key]) for one in same)
+
+    def find_created(self, ctx: Context) -> Sequence[str]:
+        job = self.reading(ctx)
+        try:
+            return (
+                [one[self.id_key] for one in self.bearing_stamp(job) if self._is_there(one)]
+                if self.can_stamp(job)
+                else []
+            )
+        except Refused as refusal:
+            if refusal.status != 404:  # what it would be inside of is gone
+                raise
+            return []
+
+    def handle_cancel(self, ctx: Context, state: Json) -> None:
+        if ctx.taken_over and _STRANGERS in ctx.data:
+            ctx.data[_SENT] = True
+        super().handle_cancel(ctx, state)

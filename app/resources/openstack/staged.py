@@ -1,0 +1,281 @@
+"""The base of every OpenStack type: an action is a row of stages, each making one move that is safe to repeat."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import ClassVar
+
+from app.contract import (
+    Change,
+    Context,
+    Json,
+    NotYet,
+    Problem,
+    Resource,
+    ResourceFailed,
+    ResourceType,
+    Retry,
+    Schema,
+    Verdict,
+)
+from app.resources.openstack import fields, names
+from app.resources.openstack.client import Client
+from app.resources.openstack.faults import Busy
+from app.resources.openstack.provider import OpenStack
+
+# Keys of `ctx.data`.
+_PROGRESS, _TROUBLE, _IDS = "progress", "trouble_since", "ids"
+
+
+@dataclass
+class Job:
+    """One step of one action."""
+
+    ctx: Context
+    cloud: Client
+    schema: Schema
+    given: dict[str, Json]  # the properties, under their present names
+    old: dict[str, Json] = field(default_factory=dict)
+    changed: frozenset[str] | None = None  # None unless this is an update
+    memo: dict[str, Json] = field(default_factory=dict)  # kept until the action ends
+    seen: tuple[int, Json] | None = None  # the real thing, and how many writes preceded reading it
+    _found: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return self.ctx.physical_id or ""
+
+    @property
+    def stamp(self) -> str:
+        return f"stoker:{self.ctx.token}"
+
+    def touches(self, *keys: str) -> bool:
+        """Whether an update changes one of them, or a create sets one."""
+        if self.changed is None:
+            return any(fields.is_given(self.given.get(key)) for key in keys)
+        return not self.changed.isdisjoint(keys)
+
+    def find(self, kind: str, name: str) -> str:
+        key = f"{kind} {name}"
+        if key not in self._found:
+            self._found[key] = names.id_of(self.cloud, kind, name)
+            if self._found[key] != name:
+                self.ctx.data[_IDS] = {**self.ctx.data.get(_IDS, {}), key: self._found[key]}
+        return self._found[key]
+
+    def recall(self, kind: str, name: str) -> str:
+        """What the name stood for when it was used, even if it has been renamed or deleted since."""
+        return self.ctx.data.get(_IDS, {}).get(f"{kind} {name}") or self.find(kind, name)
+
+    def resolved(self, keys: Collection[str]) -> dict[str, Json]:
+        """These properties, with ids in place of names."""
+        values = fields.respelled(self.schema, {key: self.given[key] for key in keys}, self.find)
+        return {key: values[key] for key in keys}
+
+    def value(self, key: str) -> Json:
+        return self.resolved([key])[key]
+
+    def saw(self, live: Json) -> Json:
+        self.seen = (self.cloud.writes, live)
+        return live
+
+
+Stage = Callable[[Job], bool | None]  # False: not done yet, so run it again later
+
+
+class CloudType(ResourceType):
+    properties: ClassVar[Schema]
+
+    def __init_subclass__(cls) -> None:
+        cls.properties = fields.with_old_spellings(cls.properties or {})
+        cls.validate_ignores = tuple(cls.properties)  # most are ids that are not known yet
+
+    def __init__(self, cloud: OpenStack) -> None:
+        self._cloud = cloud
+
+    # What a type says
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        """Rules that span properties. Any value may be UNKNOWN."""
+        return iter(())
+
+    def read(self, job: Job) -> Json:
+        """The real thing, or None if it is gone."""
+        raise NotImplementedError
+
+    def describe(self, job: Job, live: Json) -> dict[str, Json]:
+        """Its attributes."""
+        return {**{name: live.get(name) for name in self.attributes}, "show": live}
+
+    def comparable(self, job: Job, live: Json) -> Mapping[str, Json]:
+        """The real thing with the keys that its properties are sent under."""
+        return dict(live)
+
+    def complaint(self, live: Json) -> str | None:
+        """Why it is not healthy."""
+        return None
+
+    def creating(self) -> Sequence[Stage]:
+        raise NotImplementedError
+
+    def updating(self) -> Sequence[Stage]:
+        raise NotImplementedError
+
+    def deleting(self) -> Sequence[Stage]:
+        raise NotImplementedError
+
+    def must_create_in_handler(self, job: Job) -> bool:
+        """The engine looks for twins only around `handle_create`, so a stamped create cannot be left to a check."""
+        return False
+
+    # What it is given
+
+    def live(self, job: Job) -> Json:
+        """`read`, at most once between writes."""
+        if job.seen is None or job.seen[0] != job.cloud.writes:
+            return job.saw(self.read(job) if job.id else None)
+        return job.seen[1]
+
+    def existing(self, job: Job) -> Json:
+        if (live := self.live(job)) is None:
+            raise ResourceFailed(f"The {self.name.rpartition(':')[2]} ({job.id}) could not be found.", kind="NotFound")
+        return live
+
+    def record(self, job: Job) -> None:
+        job.ctx.attributes.update(self.describe(job, self.existing(job)))
+
+    def given(self, resource: Resource) -> dict[str, Json]:
+        return fields.respelled(self.properties, resource.properties)
+
+    def differences(self, resource: Resource, change: Change) -> frozenset[str]:
+        """What changed, apart from a new spelling, or the id of what a name stood for."""
+        ids, older = resource.data.get(_IDS, {}), fields.old_spellings(self.properties)
+        old, new = (
+            fields.respelled(self.properties, values, lambda kind, name: ids.get(f"{kind} {name}", name))
+            for values in (change.old, change.new)
+        )
+        rewritten = {older.get(key, key) for key in change.changed if change.old.get(key) != change.new.get(key)}
+        # A key that is listed with equal values was half applied by an update that was cut short.
+        changed = {older.get(key, key) for key in change.changed}
+        return frozenset(key for key in changed if key not in rewritten or old.get(key) != new.get(key))
+
+    # The contract
+
+    def validate(self, properties: Mapping[str, Json]) -> Iterator[Problem]:
+        yield from fields.misspellings(self.properties, properties)
+        yield from self.problems(fields.respelled(self.properties, properties))
+
+    def judge(self, resource: Resource, change: Change) -> Verdict:
+        verdict = super().judge(resource, replace(change, changed=self.differences(resource, change)))
+        return max(verdict, Verdict.UPDATE) if change.changed else verdict
+
+    def handle_create(self, ctx: Context) -> Json:
+        with self.job(ctx) as job:
+            waiting_in = self._advance(job, self.creating())
+            if waiting_in and ctx.physical_id is None and self.must_create_in_handler(job):
+                raise Retry(f"it waits in the stage {waiting_in}")
+            return self._first_check(waiting_in, {})
+
+    def handle_update(self, ctx: Context, change: Change) -> Json:
+        old = fields.respelled(self.properties, change.old)
+        return self.begin(ctx, self.updating(), {"old": old, "changed": sorted(self.differences(ctx, change))})
+
+    def handle_delete(self, ctx: Context) -> Json:
+        return self.begin(ctx, self.deleting(), {})
+
+    def check_create_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        return self.carry_on(ctx, self.creating(), state)
+
+    def check_update_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        return self.carry_on(ctx, self.updating(), state)
+
+    def check_delete_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        return self.carry_on(ctx, self.deleting(), state)
+
+    def handle_cancel(self, ctx: Context, state: Json) -> None:
+        _forget_progress(ctx)
+
+    def handle_check(self, ctx: Context) -> None:
+        with self.job(ctx) as job:
+            self.record(job)
+            if complaint := self.complaint(self.existing(job)):
+                raise ResourceFailed(complaint, kind="ResourceInError")
+
+    def handle_adopt(self, ctx: Context) -> None:
+        """Whatever state it is in: a stopped server is as much the stack's as a running one."""
+        with self.job(ctx) as job:
+            self.record(job)
+
+    def exists(self, ctx: Context) -> bool:
+        return self.live(self.reading(ctx)) is not None
+
+    def read_live(self, ctx: Context) -> Mapping[str, Json] | None:
+        job = self.reading(ctx)
+        if (live := self.live(job)) is None:
+            return None
+        return fields.as_given(self.properties, ctx.properties, self.comparable(job, live), job.recall)
+
+    # Running stages
+
+    def reading(self, ctx: Context) -> Job:
+        return Job(ctx, self._cloud.client(ctx.credentials), self.properties, self.given(ctx))
+
+    @contextmanager
+    def job(self, ctx: Context, state: Json = None) -> Iterator[Job]:
+        try:
+            job = self.reading(ctx)
+            if state and "changed" in state:
+                job.old, job.changed = state["old"], frozenset(state["changed"])
+            yield job
+        except Busy as busy:
+            if busy.patience < inf and ctx.now - ctx.data.setdefault(_TROUBLE, ctx.now) > busy.patience:
+                _forget_progress(ctx)
+                raise ResourceFailed(f"Gave up after {busy.patience:.0f} s. {busy}", kind="ClientException") from None
+            raise
+        except Retry:
+            raise
+        except Exception:
+            _forget_progress(ctx)
+            raise
+        ctx.data.pop(_TROUBLE, None)
+
+    def begin(self, ctx: Context, stages: Sequence[Stage], state: Json) -> NotYet:
+        with self.job(ctx, state) as job:
+            return self._first_check(self._advance(job, stages), state)
+
+    def carry_on(self, ctx: Context, stages: Sequence[Stage], state: Json) -> bool | NotYet:
+        if state["stage"] is None:
+            return True
+        with self.job(ctx, state) as job:
+            waiting_in = self._advance(job, stages)
+        if waiting_in is None:
+            return True
+        return NotYet(self.pause(ctx), {**state, "stage": waiting_in})
+
+    def pause(self, ctx: Context) -> float:
+        """A fifth of the time so far: a 10 s build is noticed within 2 s, and takes about a dozen polls."""
+        return min(max((ctx.now - ctx.started_at) / 5, 0.4), 10.0) * ctx.random.uniform(0.8, 1.0)
+
+    def _first_check(self, waiting_in: str | None, state: Json) -> NotYet:
+        return NotYet(0.2 if waiting_in else 0.0, {**state, "stage": waiting_in})
+
+    def _advance(self, job: Job, stages: Sequence[Stage]) -> str | None:
+        """The name of the stage that has to wait, if one does. Progress is in `ctx.data`, which a Retry keeps."""
+        ctx = job.ctx
+        action = f"{ctx.action} {ctx.started_at}"
+        if ctx.data.get(_PROGRESS, {}).get("of") != action:
+            ctx.data[_PROGRESS] = {"of": action, "done": [], "memo": {}}
+        done, job.memo = ctx.data[_PROGRESS]["done"], ctx.data[_PROGRESS]["memo"]
+        for stage in stages:
+            if stage.__name__ not in done:
+                if stage(job) is False:
+                    return stage.__name__
+                done.append(stage.__name__)
+        _forget_progress(ctx)
+        return None
+
+
+def _forget_progress(ctx: Context) -> None:
+    ctx.data.pop(_PROGRESS, None)
+    ctx.data.pop(_TROUBLE, None)

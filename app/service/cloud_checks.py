@@ -1,0 +1,92 @@
+"""What only the caller's cloud can say about a request: whether its services exist, and the things that it names."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+
+from app.contract import Custom, Property, ResourceType
+from app.contract.cloud import Cloud
+from app.engine.deciding import declared_secrets
+from app.engine.validation import Sketch, SketchedResource
+from app.planning.secrets import mask_text
+from app.service.caller import Caller
+from app.template.constraints import Constraint
+from app.template.custom_constraints import CLOUD_CONSTRAINTS
+from app.template.diagnostics import Diagnostic
+from app.template.values import Json
+
+Path = tuple[str | int, ...]
+
+
+class CloudChecks:
+    """For one request: the cloud is asked each distinct question once."""
+
+    def __init__(self, cloud: Cloud, caller: Caller) -> None:
+        self._why_absent = cache(lambda service: cloud.why_unavailable(caller.login, service))
+        self._violation = cache(lambda constraint, value: cloud.violation(caller.login, constraint, value))
+        self._found: dict[int, list[Diagnostic]] = {}
+
+    def why_unavailable(self, kind: ResourceType) -> str | None:
+        return self._why_absent(kind.service) if kind.service else None
+
+    def applied_to(self, sketch: Sketch, *, names: bool = True) -> Sketch:
+        """Adds what it finds to the sketch's diagnostics. Without `names`, only services are checked."""
+        sketch.diagnostics = [*sketch.diagnostics, *self._stack(sketch, names)]
+        return sketch
+
+    def _stack(self, stack: Sketch, names: bool) -> list[Diagnostic]:
+        if id(stack) not in self._found:  # stacks that are alike share a sketch
+            found = list(self._parameters(stack)) if names else []
+            for sketched in stack.resources.values():
+                found += self._resource(sketched, names)
+            secrets = stack.blueprint.secrets
+            self._found[id(stack)] = [replace(one, message=mask_text(one.message, secrets)) for one in found]
+        return self._found[id(stack)]
+
+    def _parameters(self, stack: Sketch) -> Iterator[Diagnostic]:
+        template = stack.blueprint.template
+        for name, declared in template.parameters.items() if template else ():
+            for complaint in self._complaints(declared.constraints, stack.blueprint.parameters.get(name)):
+                message = f"Parameter '{name}' is invalid: {complaint}"
+                yield Diagnostic("bad-parameter", message, path=("parameters", name))
+
+    def _resource(self, sketched: SketchedResource, names: bool) -> Iterator[Diagnostic]:
+        spec, kind = sketched.spec, sketched.kind
+        here = ("resources", spec.name)
+        if why := self.why_unavailable(kind):
+            message = f"ResourceTypeUnavailable: the type {kind.name} cannot be used here: {why}."
+            at = spec.position("type")
+            yield Diagnostic("unavailable-type", message, at, (*here, "type"), heat_type="ResourceTypeUnavailable")
+        elif kind.service and spec.deletion_policy == "Snapshot":
+            message = f'The deletion policy "Snapshot" is not supported for {kind.name}. Use Retain.'
+            yield Diagnostic("bad-resource", message, spec.position("deletion_policy"), (*here, "deletion_policy"))
+        elif names and spec.external_id is None:
+            for path, complaint in self._values(kind.properties or {}, sketched.properties, ()):
+                message = mask_text(complaint, declared_secrets(kind.properties, sketched.properties))
+                at = spec.position("properties", *path) or spec.position()
+                yield Diagnostic("invalid-property", message, at, (*here, "properties", *map(str, path)))
+        if sketched.nested is not None:
+            via = f"{spec.name}<{sketched.template_file or 'nested_stack'}>"
+            for found in self._stack(sketched.nested, names):
+                severity = found.severity if sketched.copies else "warning"  # an empty group may have a faulty member
+                path = ("resources", via, *found.path)
+                yield replace(found, path=tuple(map(str, path)), at=found.at or spec.position(), severity=severity)
+
+    def _values(self, schema: Mapping[str, Property], values: Json, path: Path) -> Iterator[tuple[Path, str]]:
+        for key, declared in schema.items() if isinstance(values, dict) else ():
+            yield from self._value(declared, values.get(key), (*path, key))
+
+    def _value(self, declared: Property, value: Json, path: Path) -> Iterator[tuple[Path, str]]:
+        yield from ((path, complaint) for complaint in self._complaints(declared.constraints, value))
+        if declared.keys:
+            yield from self._values(declared.keys, value, path)
+        elif declared.items and isinstance(value, list):
+            for index, item in enumerate(value):
+                yield from self._value(declared.items, item, (*path, index))
+
+    def _complaints(self, constraints: Sequence[Constraint], value: Json) -> Iterator[str]:
+        for rule in constraints:
+            if isinstance(rule, Custom) and rule.name in CLOUD_CONSTRAINTS:
+                for item in value if isinstance(value, list) else [value]:
+                    if isinstance(item, str | int) and item != "" and (why := self._violation(rule.name, str(item))):
+                        yield rule.description or f"Error validating value '{item}': {why}"

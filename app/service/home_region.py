@@ -1,0 +1,85 @@
+"""Stoker's own region, which is reached with no address and no token."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Literal
+
+from app.contract import Action, ResourceFailed, Retry
+from app.contract.regions import NoSuchRegion, Part, Region, Regions, Visitor
+from app.service import stacks
+from app.service.caller import Caller
+from app.service.errors import Conflict, ServiceError
+from app.service.lifecycle import Lifecycle
+from app.service.previews import validate
+from app.service.requests import StackRequest
+from app.store.listings import Page, StackQuery
+from app.store.rows import StackRow
+from app.store.stacks import unpack_tags
+from app.template.diagnostics import TemplateError
+from app.template.values import Json
+
+
+class OnlyHome(Regions):
+    def __init__(self, lifecycle: Lifecycle) -> None:
+        self.lifecycle = lifecycle
+
+    def open(self, name: str, visitor: Visitor, *, hurried: bool = False) -> Region:
+        if name != self.lifecycle.core.settings.region:
+            raise NoSuchRegion(name)
+        return HomeRegion(self.lifecycle, visitor)
+
+
+class HomeRegion:
+    def __init__(self, lifecycle: Lifecycle, visitor: Visitor) -> None:
+        self._lifecycle, self._core, self._visitor = lifecycle, lifecycle.core, visitor
+        self._reader = Caller(visitor.project, visitor.user, visitor.admin)
+
+    def find(self, by: Literal["id", "name", "tags"], value: str) -> Sequence[Part]:
+        query = StackQuery(tags=[value]) if by == "tags" else StackQuery({by: [value]}, deleted=by == "id")
+        return [
+            Part(row.id, row.name, f"{row.action}_{row.status}", row.reason, unpack_tags(row.tags))
+            for row in stacks.list_stacks(self._core, self._reader, query, Page())
+        ]
+
+    def outputs(self, part: Part) -> dict[str, Json]:
+        return {output.name: output.value for output in stacks.outputs(self._core, self._row(part)) or ()}
+
+    def validate(self, fields: Mapping[str, Json]) -> None:
+        with _translated():
+            validate(self._lifecycle, self._caller(), StackRequest(**fields))
+
+    def create(self, name: str, fields: Mapping[str, Json]) -> str:
+        with _translated():
+            return self._lifecycle.create(self._caller(), name, StackRequest(**fields)).id
+
+    def update(self, part: Part, fields: Mapping[str, Json], *, patch: bool = False) -> None:
+        with _translated():
+            self._lifecycle.update(self._caller(), self._row(part), StackRequest(**fields), patch=patch)
+
+    def act(self, part: Part, action: str) -> None:
+        with _translated():
+            if action == "CANCEL":
+                self._lifecycle.cancel(self._row(part), rollback=False)
+            elif action == Action.DELETE:
+                self._lifecycle.delete(self._row(part), caller=self._caller())
+            else:
+                self._lifecycle.act(self._row(part), Action(action), self._caller())
+
+    def _row(self, part: Part) -> StackRow:
+        return stacks.get(self._core, self._reader, part.name, part.id)
+
+    def _caller(self) -> Caller:
+        return replace(self._reader, login=self._core.cloud.log_in(self._visitor.credentials))
+
+
+@contextmanager
+def _translated() -> Iterator[None]:
+    try:
+        yield
+    except Conflict as error:
+        raise Retry(error.message) from None
+    except ServiceError as error:
+        raise ResourceFailed(error.message, kind=error.heat_type) from None
+    except TemplateError as error:
+        raise ResourceFailed(str(error), kind=error.diagnostics[0].heat_type) from None

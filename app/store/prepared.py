@@ -1,0 +1,87 @@
+"""Running a statement that SQLAlchemy has compiled once, straight on the driver's cursor.
+
+A step runs the same few statements over and over, and SQLAlchemy's work around each costs more than the statement.
+"""
+
+from collections import namedtuple
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Dialect
+
+Convert = Callable[[Any], Any]
+_LONGEST_LIST = 8  # a statement is compiled for each length of an IN list, so long ones go the usual way
+
+
+class Prepared:
+    """One statement, for one set of parameter names and list lengths."""
+
+    def __init__(self, statement: Any, dialect: Dialect, sample: Mapping[str, Any]) -> None:
+        compiled = statement.compile(dialect=dialect, column_keys=list(sample))
+        expanded = compiled.construct_expanded_state(dict(sample))
+        self.sql: str = expanded.statement
+        self._dialect, self._positional = dialect, dialect.positional
+        self._types = [column.type for column in getattr(statement, "exported_columns", ())]
+        self._results: list[tuple[int, Convert]] = []
+        self._row: Any = None
+        items = {
+            item: (name, i) for name, names in expanded.parameter_expansion.items() for i, item in enumerate(names)
+        }
+        self._binds = []
+        for key in expanded.positiontup if dialect.positional else expanded.parameters:
+            name, index = items.get(key, (key, None))
+            convert = compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect)
+            constant = None if name in sample else expanded.parameters[key]
+            self._binds.append((key, name if name in sample else None, index, constant, convert))
+
+    def bind(self, given: Mapping[str, Any]) -> Any:
+        values = []
+        for _, name, index, constant, convert in self._binds:
+            value = constant if name is None else given[name] if index is None else given[name][index]
+            values.append(convert(value) if convert else value)
+        return values if self._positional else {bind[0]: value for bind, value in zip(self._binds, values, strict=True)}
+
+    def rows(self, cursor: Any) -> Sequence[Any]:
+        if not self._types:
+            return ()
+        fetched = cursor.fetchall()
+        if self._row is None:
+            self._learn(cursor.description)
+        rows = []
+        for row in fetched:
+            if self._results:
+                row = list(row)
+                for index, convert in self._results:
+                    row[index] = convert(row[index])
+            rows.append(tuple.__new__(self._row, row))
+        return rows
+
+    def _learn(self, description: Sequence[Any]) -> None:
+        dialect, columns = self._dialect, zip(self._types, description, strict=True)
+        found = (kind.dialect_impl(dialect).result_processor(dialect, column[1]) for kind, column in columns)
+        self._results = [(index, convert) for index, convert in enumerate(found) if convert]
+        self._row = namedtuple("Row", [column[0] for column in description], rename=True)  # type: ignore[misc]
+
+
+class PreparedStatements:
+    """A statement is prepared when the same object is run a second time, so one built for a single call never is."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._known: WeakKeyDictionary[Any, tuple[list[str], dict[Hashable, Prepared]] | None] = WeakKeyDictionary()
+
+    def find(self, statement: Any, given: Mapping[str, Any]) -> Prepared | None:
+        if (known := self._known.get(statement)) is None:
+            if statement not in self._known:
+                self._known[statement] = None
+                return None
+            binds = statement.compile(dialect=self._dialect, column_keys=list(given)).binds
+            known = self._known[statement] = ([name for name in given if name in binds and binds[name].expanding], {})
+        lists, variants = known
+        lengths = [len(given[name]) for name in lists]
+        if lengths and not 0 < min(lengths) <= max(lengths) <= _LONGEST_LIST:
+            return None
+        if (prepared := variants.get(key := (*given, *lengths))) is None:
+            prepared = variants[key] = Prepared(statement, self._dialect, given)
+        return prepared

@@ -1,0 +1,39 @@
+"""`stoker doctor`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from stoker.cli.serve import BrokerUrl, DatabaseUrl, StateDir, server_settings
+from stoker.cli.text import one_line
+from stoker.errors import StokerError
+
+commands = typer.Typer()
+
+
+class Role(StrEnum):
+    WORKER = "worker"
+    BEAT = "beat"
+
+
+@commands.command()
+def doctor(
+    alive: Annotated[Role | None, typer.Option(help="Only check that one of these runs on this host.")] = None,
+    database_url: DatabaseUrl = None,
+    broker_url: BrokerUrl = None,
+    state_dir: StateDir = None,
+) -> None:
+    """Check the broker, database, workers and beats, and exit with 1 if anything is wrong."""
+    settings = server_settings(database_url=database_url, broker_url=broker_url, state_dir=state_dir)
+    from stoker.doctor import examine, is_alive_here
+
+    if alive is not None:
+        if not is_alive_here(settings, alive):
+            raise StokerError(f"no {alive} on this host has a recent heartbeat")
+        return
+    findings = list(examine(settings))
+    for finding in findings:
+        typer.echo(f"{'ok' if finding.ok else 'FAILED':<7}{finding.subject:<9} {one_line(finding.text)}")
+    if not all(finding.ok for finding in findings):
+        raise typer.Exit(1)

@@ -1,0 +1,92 @@
+"""The checks behind `stoker doctor`."""
+
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from app.service import deployment
+from app.store import processes
+from app.store.database import Database, StoreError
+from app.store.vault import Vault
+from stoker import maintenance
+from stoker.errors import StokerError
+from stoker.settings import Settings
+
+OVERDUE_SECONDS = 30.0
+
+
+class Finding(NamedTuple):
+    subject: str
+    ok: bool
+    text: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    """What depends on a check that failed is left out."""
+    yield _check("broker", lambda: _broker(settings.broker_url))
+    with ExitStack() as opened:
+        try:
+            database = opened.enter_context(maintenance.connected(maintenance.database_url(settings)))
+            database.reader.now()
+        except (StokerError, StoreError) as error:
+            yield Finding("database", False, str(error))
+            return
+        yield Finding("database", True, "answers")
+        yield (schema := _check("schema", lambda: _schema(database)))
+        if schema.ok:
+            yield _check("key", lambda: _key(database, settings))
+            yield _check("workers", lambda: _live(database, "worker", "start `stoker worker` or `stoker up`"))
+            yield _check("beats", lambda: _live(database, "beat", "start `stoker beat`; it is heard through a worker"))
+            yield _check("steps", lambda: _steps(database))
+
+
+def is_alive_here(settings: Settings, role: str) -> bool:
+    with maintenance.connected(maintenance.database_url(settings)) as database:
+        registered = deployment.registered(database.reader)
+    return any(one.is_up and one.role == role and one.host == socket.gethostname() for one in registered)
+
+
+def _check(subject: str, look: Callable[[], str]) -> Finding:
+    try:
+        return Finding(subject, True, look())
+    except (StokerError, StoreError) as error:
+        return Finding(subject, False, str(error))
+
+
+def _broker(url: str) -> str:
+    from workers.celery_app import is_embedded, make_celery
+
+    if not url or is_embedded(url):
+        return "inside the process"
+    try:
+        with make_celery(url) as celery, celery.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception as error:
+        raise StokerError(f"does not answer: {error}") from error
+    return "answers"
+
+
+def _schema(database: Database) -> str:
+    database.require_current_schema()
+    return "up to date"
+
+
+def _key(database: Database, settings: Settings) -> str:
+    if not Vault.exists(database):
+        return "not used yet"
+    Vault.unlock(database, maintenance.secret_key(settings))
+    return "opens the database"
+
+
+def _live(database: Database, role: str, advice: str) -> str:
+    if not (up := [one.name for one in deployment.registered(database.reader) if one.role == role and one.is_up]):
+        raise StokerError(f"none heard from in {deployment.SILENT_SECONDS} s; {advice}")
+    return f"{len(up)} alive: {', '.join(up)}"
+
+
+def _steps(database: Database) -> str:
+    backlog = processes.backlog(database.reader, database.reader.now())
+    if backlog.lag > OVERDUE_SECONDS:
+        raise StokerError(f"{backlog.due} due, and the oldest is overdue by {backlog.lag:.0f} s")
+    return f"{backlog.running} running, {backlog.due} due, none overdue"
