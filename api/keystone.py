@@ -12,6 +12,7 @@ from keystonemiddleware.auth_token import BaseAuthProtocol, InvalidToken
 from api.auth import ADMIN, presented_token
 from app.engine.cache import Recent
 from app.service.caller import Caller
+from app.service.cloud_checks import cloud_errors_as_refusals
 from app.service.errors import Forbidden, ServiceError
 from app.template.values import Json
 
@@ -29,18 +30,19 @@ class KeystoneAuthenticator:
 
     def authenticate(self, request: Request, project: str) -> Caller:
         token = presented_token(request).strip()
-        access = self._protocol.admit(token, request) if _could_be_a_token(token) else None
+        with cloud_errors_as_refusals():
+            access = self._protocol.admit(token, request) if _could_be_a_token(token) else None
         if access is None:
             raise ServiceError("The request you have made requires authentication.", "HTTPUnauthorized", 401)
         about = access["token"]
         if "project" not in about:
             raise Forbidden("The token must be scoped to a project.")
         roles = {role["name"].lower() for role in about.get("roles", ())}
-        reading = request.method in ("GET", "HEAD")
-        if roles.isdisjoint(_READERS if reading else _WRITERS):
-            raise Forbidden(f"You are not authorized: this takes the role {'reader' if reading else 'member'}.")
+        if roles.isdisjoint(_READERS):
+            raise Forbidden("You are not authorized: this takes the role member, or reader to look.")
         admin = ADMIN in roles and about.get("is_admin_project", True)
-        return Caller(about["project"]["id"], about["user"]["id"], admin, {"token": token, "access": access})
+        login = {"token": token, "access": access}
+        return Caller(about["project"]["id"], about["user"]["id"], admin, login, read_only=roles.isdisjoint(_WRITERS))
 
 
 def _could_be_a_token(token: str) -> bool:

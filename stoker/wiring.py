@@ -1,5 +1,7 @@
 """Puts the orchestrator together from its settings."""
 
+import os
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from app.contract.catalog import Catalog
@@ -8,10 +10,12 @@ from app.engine.doorbell import Doorbell
 from app.engine.engine import Engine
 from app.engine.settings import EngineSettings
 from app.resources import builtin_catalog, local
-from app.service.lifecycle import Lifecycle
+from app.resources.openstack.provider import DelegatingCloud, OpenStack, OwnCloud
+from app.service.cloud_checks import CloudLifecycle
 from app.store.database import Database
 from app.store.vault import Vault
 from app.template.limits import MIB
+from stoker.errors import StokerError
 from stoker.global_environment import load_global_environment
 from stoker.plugins import load_plugins
 from stoker.regions import KnownRegions
@@ -25,12 +29,23 @@ def open_database(url: str) -> Database:
     return Database(url)
 
 
-def build_catalog(settings: Settings) -> Catalog:
+def build_cloud(settings: Settings) -> OpenStack:
+    """Nothing is imported from the OpenStack libraries, or asked of the cloud, before a request needs it."""
+    if settings.auth != "keystone":
+        return OwnCloud() if os.environ.get("OS_CLOUD") or os.environ.get("OS_AUTH_URL") else OpenStack()
+    if not settings.keystone_cloud:
+        raise StokerError("auth `keystone` needs STOKER_KEYSTONE_CLOUD, the clouds.yaml entry of Stoker's service user")
+    if not (find_spec("openstack") and find_spec("keystonemiddleware")):
+        raise StokerError("auth `keystone` needs Stoker's extra `openstack`")
+    return DelegatingCloud(settings.keystone_cloud, settings.region)
+
+
+def build_catalog(settings: Settings, cloud: OpenStack | None = None) -> Catalog:
     plugins = load_plugins(settings.plugin_dir)
     if settings.local_resources:
-        return builtin_catalog([*local.local_types(settings.state_dir), *plugins])
+        return builtin_catalog([*local.local_types(settings.state_dir), *plugins], cloud=cloud)
     why = "it runs code on the server's host, and the operator has not set STOKER_LOCAL_RESOURCES=true"
-    return builtin_catalog(plugins, withheld={local.PREFIX: why})
+    return builtin_catalog(plugins, withheld={local.PREFIX: why}, cloud=cloud)
 
 
 def build_engine(settings: Settings, database: Database, doorbell: Doorbell) -> Engine:
@@ -44,8 +59,12 @@ def build_engine(settings: Settings, database: Database, doorbell: Doorbell) -> 
         fetch_seconds=settings.fetch_seconds,
         fetch_max_bytes=int(settings.fetch_max_mib * MIB),
     )
-    core = Core(database, Vault.unlock(database, settings.secret_key), build_catalog(settings), doorbell, chosen)
-    core.regions = KnownRegions(Lifecycle(core, load_global_environment(settings.environment_dir)), settings.regions)
+    cloud = build_cloud(settings)
+    core = Core(database, Vault.unlock(database, settings.secret_key), build_catalog(settings, cloud), doorbell, chosen)
+    core.cloud = cloud
+    core.regions = KnownRegions(
+        CloudLifecycle(core, load_global_environment(settings.environment_dir)), settings.regions
+    )
     return Engine(core)
 
 
@@ -59,4 +78,11 @@ def build_api(settings: Settings, engine: Engine) -> "Flask":
         max_body_bytes=int(settings.max_body_mib * MIB),
         requests_per_second=settings.requests_per_second,
     )
-    return create_app(Lifecycle(engine.core, load_global_environment(settings.environment_dir)), config)
+    lifecycle = CloudLifecycle(engine.core, load_global_environment(settings.environment_dir))
+    if not isinstance(cloud := engine.core.cloud, DelegatingCloud):
+        return create_app(lifecycle, config)
+    from api.keystone import KeystoneAuthenticator
+
+    if problem := cloud.settings_problem():
+        raise StokerError(f"STOKER_KEYSTONE_CLOUD: {problem}")
+    return create_app(lifecycle, config, KeystoneAuthenticator(cloud.describe_token))

@@ -33,6 +33,8 @@ from app.resources.heat.test_resource import TestResource
 from app.resources.heat.value import Value
 from app.resources.heat.wait_condition import WaitCondition
 from app.resources.heat.wait_handle import UpdateWaitConditionHandle, WaitConditionHandle
+from app.resources.openstack.listing import cloud_types
+from app.resources.openstack.provider import OpenStack
 from app.resources.stoker.group_handle import GroupHandle
 from app.resources.stoker.scheduled_action import ScheduledAction
 from app.resources.template import TemplateResource
@@ -79,7 +81,10 @@ _SERVICES = (
 )
 
 
-def builtin_catalog(extra: Iterable[ResourceType] = (), withheld: Mapping[str, str] | None = None) -> Catalog:
+def builtin_catalog(
+    extra: Iterable[ResourceType] = (), withheld: Mapping[str, str] | None = None, cloud: OpenStack | None = None
+) -> Catalog:
     """An `extra` type takes the place of a built-in one of the same name. `withheld` says why others are absent."""
     unavailable = {f"OS::{name}::": f"Stoker has no driver for the {name} service" for name in _SERVICES.split()}
-    return Catalog([*(kind() for kind in _BUILT_IN), *extra], {**unavailable, **(withheld or {})})
+    in_a_cloud = cloud_types(cloud or OpenStack())
+    return Catalog([*(kind() for kind in _BUILT_IN), *in_a_cloud, *extra], {**unavailable, **(withheld or {})})

@@ -1,21 +1,71 @@
 """What only the caller's cloud can say about a request: whether its services exist, and the things that it names."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 
 from app.contract import Custom, Property, ResourceType
-from app.contract.cloud import Cloud
+from app.contract.cloud import Cloud, CloudError
+from app.engine.core import Transaction
 from app.engine.deciding import declared_secrets
+from app.engine.identity import Identity
 from app.engine.validation import Sketch, SketchedResource
 from app.planning.secrets import mask_text
 from app.service.caller import Caller
+from app.service.errors import Forbidden, ServiceError
+from app.service.lifecycle import Checked, Lifecycle
+from app.service.requests import StackRequest
+from app.store.rows import StackRow
 from app.template.constraints import Constraint
 from app.template.custom_constraints import CLOUD_CONSTRAINTS
-from app.template.diagnostics import Diagnostic
+from app.template.diagnostics import Diagnostic, TemplateError
 from app.template.values import Json
 
 Path = tuple[str | int, ...]
+
+
+@contextmanager
+def cloud_errors_as_refusals() -> Iterator[None]:
+    try:
+        yield
+    except CloudError as error:
+        if error.passing:
+            raise ServiceError(f"{error} Try again shortly.", "HTTPServiceUnavailable", 503) from None
+        raise Forbidden(str(error)) from None
+
+
+class CloudLifecycle(Lifecycle):
+    """Also asks the caller's cloud, once a request is otherwise sound."""
+
+    def validate(self, caller: Caller, request: StackRequest, *, allow_missing: bool = True) -> Sketch:
+        sketched = super().validate(caller, request, allow_missing=allow_missing)
+        return CloudChecks(self.core.cloud, caller).applied_to(sketched, names=False)
+
+    def check(
+        self,
+        caller: Caller,
+        identity: Identity,
+        request: StackRequest,
+        existing: StackRow | None = None,
+        *,
+        patch: bool = False,
+    ) -> Checked:
+        checked = super().check(caller, identity, request, existing, patch=patch)
+        # What is adopted exists already, even if the image that it was made from does not.
+        names = not (request.recover or request.adopt_stack_data)
+        with cloud_errors_as_refusals():
+            sketched = CloudChecks(self.core.cloud, caller).applied_to(checked.sketch, names=names)
+        if sketched.errors:
+            raise TemplateError(*sketched.errors)
+        return checked
+
+    @contextmanager
+    def _delegation(
+        self, caller: Caller | None, stack: StackRow, *, needed: bool
+    ) -> Iterator[Callable[[Transaction], None]]:
+        with cloud_errors_as_refusals(), super()._delegation(caller, stack, needed=needed) as delegate:
+            yield delegate
 
 
 class CloudChecks:

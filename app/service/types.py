@@ -2,6 +2,7 @@
 
 from app.contract import Attribute, Kind, OnChange, Property, ResourceType
 from app.service.caller import Caller
+from app.service.cloud_checks import CloudChecks
 from app.service.errors import BadRequest, Forbidden, NotFound, ServiceError
 from app.service.lifecycle import Lifecycle
 from app.template.parameters import Parameter
@@ -21,17 +22,18 @@ def list_types(lifecycle: Lifecycle, caller: Caller, pattern: str | None = None)
             names = [name for name in names if wanted.match(name)]
         except (ValueError, TooLarge) as error:
             raise BadRequest(f"The name filter cannot be used: {error}") from None
-    return [kind for name in names if (kind := _if_usable(lifecycle, caller, name))]
+    cloud = CloudChecks(lifecycle.core.cloud, caller)
+    return [kind for name in names if (kind := _if_usable(lifecycle, caller, name, cloud))]
 
 
-def _if_usable(lifecycle: Lifecycle, caller: Caller, name: str) -> ResourceType | None:
+def _if_usable(lifecycle: Lifecycle, caller: Caller, name: str, cloud: CloudChecks) -> ResourceType | None:
     try:
-        return get(lifecycle, caller, name)
+        return get(lifecycle, caller, name, cloud)
     except ServiceError:
         return None
 
 
-def get(lifecycle: Lifecycle, caller: Caller, name: str) -> ResourceType:
+def get(lifecycle: Lifecycle, caller: Caller, name: str, cloud: CloudChecks | None = None) -> ResourceType:
     catalog, operator = lifecycle.core.catalog, lifecycle.operator
     target = operator.environment.registry.resolve("", name)
     if target != name and target in operator.files:
@@ -43,6 +45,8 @@ def get(lifecycle: Lifecycle, caller: Caller, name: str) -> ResourceType:
     kind = catalog.implementing(target)
     if kind.admin_only and not caller.admin:
         raise Forbidden(f"You are not authorized to use {name}.")
+    if why := (cloud or CloudChecks(lifecycle.core.cloud, caller)).why_unavailable(kind):
+        raise BadRequest(f"The type {name} cannot be used here: {why}.", "ResourceTypeUnavailable")
     if target == name:
         return kind
     return _described(name, type(kind).__doc__, properties=kind.properties, attributes=kind.attributes)

@@ -29,7 +29,9 @@ def field(kind: Kind, description: str, *, update: bool = False, one_of: str = "
 
 def text(description: str, *, like: str = "", **options: Any) -> Field:
     """`like` names a custom constraint."""
-    return field(Kind.STRING, description, **options, **({"constraints": [Custom(like)]} if like else {}))
+    if like:
+        options["constraints"] = [Custom(like)]
+    return field(Kind.STRING, description, **options)
 
 
 def flag(description: str, **options: Any) -> Field:

@@ -80,6 +80,10 @@ class _Configured(OpenStack):
                 return refusal.message
         return None
 
+    def orchestrator(self, credentials: Json, region: str) -> tuple[str, str] | None:
+        with translated(IDENTITY):
+            return self.sessions.endpoint_and_token(self._connection(credentials), "orchestration", region)
+
 
 class OwnCloud(_Configured):
     """A tenant's own tool: everything is done with the credentials that the process was given."""
@@ -110,6 +114,14 @@ class DelegatingCloud(_Configured):
             return self._trusted(credentials["trust_id"])
         return self.sessions.logged_in(credentials["token"], credentials["access"])
 
+    def settings_problem(self) -> str | None:
+        """Reads clouds.yaml, and asks nobody."""
+        try:
+            self.sessions  # noqa: B018
+        except ResourceFailed as error:
+            return error.message
+        return None
+
     def describe_token(self, token: str) -> Json:
         """Keystone's account of a token, or None if it is not valid."""
         headers = {"X-Subject-Token": token, "OpenStack-Identity-Access-Rules": "1"}
@@ -127,8 +139,18 @@ class DelegatingCloud(_Configured):
                 "project_id": token["project"]["id"],
                 "roles": [{"id": role["id"]} for role in token["roles"]],
                 "impersonation": True,
+                "allow_redelegation": True,  # a stack in another region gets its own trust from this one
             }
             return {"trust_id": Client(self._connection(login)).create(_TRUSTS, trust)["id"]}
+
+    def log_in(self, credentials: Json) -> Json:
+        if credentials is None or "trust_id" not in credentials:
+            return credentials
+        with translated(IDENTITY):
+            return self.sessions.login_of(self._connection(credentials))
+
+    def orchestrator(self, credentials: Json, region: str) -> tuple[str, str] | None:
+        return None if credentials is None else super().orchestrator(credentials, region)
 
     def release(self, credentials: Json) -> None:
         """A trust may withdraw itself. One that cannot log in any more is left to the service user."""

@@ -50,6 +50,19 @@ class Sessions:
             return None
         return f"the cloud's catalog has no {service} service" + (f" in {self._region}" if self._region else "")
 
+    def login_of(self, connection: Connection) -> Json:
+        """As the API would have learnt it from a request with this connection's token."""
+        auth: Any = connection.session.auth
+        granted = auth.get_access(connection.session)
+        return {"token": granted.auth_token, "access": granted._data}
+
+    def endpoint_and_token(self, connection: Connection, service: str, region: str) -> tuple[str, str] | None:
+        if not isinstance(auth := connection.session.auth, BaseIdentityPlugin):
+            return None
+        granted = auth.get_access(connection.session)
+        urls = granted.service_catalog.get_urls(service, connection.config.get_interface(service) or "public", region)
+        return (urls[0], granted.auth_token or "") if urls and urls[0] else None
+
     @property
     def _identity_url(self) -> str:
         return f"{self._config.config['auth']['auth_url'].rstrip('/').removesuffix('/v3')}/v3"

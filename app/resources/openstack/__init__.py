@@ -1,0 +1,1 @@
+"""The types that live in an OpenStack cloud."""
