@@ -6,7 +6,7 @@ from flask.typing import ResponseReturnValue
 from api import schemas
 from api.context import STACK, addressed_stack, caller, core, lifecycle, project_routes, urls
 from api.presentation.common import ACCEPTED, timestamp
-from api.schemas import Loaded
+from api.schemas import Loaded, stack_request
 from app.contract import Document
 from app.service import moving, stacks
 from app.service.errors import NotFound
@@ -38,6 +38,15 @@ def find_abandoned(name: str) -> ResponseReturnValue:
         raise NotFound(f"No stack named {name} was abandoned.")
     stack = stacks.get(core(), caller(), name, stack_id)
     return {}, 302, {"Location": f"{urls().stack(stack.name, stack.id)}/export"}
+
+
+@routes.post("/adoptions/check")
+@routes.input(schemas.NewStackBody, arg_name="body")
+@routes.doc(responses=[204])
+def check_adoption(body: Loaded) -> ResponseReturnValue:
+    """Refuse `adopt_stack_data` as an adopt would, and adopt nothing. Stoker's addition."""
+    moving.check_adoption(lifecycle(), caller(), body["stack_name"], stack_request(body))
+    return "", 204
 
 
 @routes.post(f"{STACK}/snapshots")

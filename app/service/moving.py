@@ -1,7 +1,7 @@
 """Export, abandon and snapshots: the requests that hand out a whole stack, secrets included."""
 
 from app.contract import Action, Document, Status
-from app.engine import exporting, operations
+from app.engine import adopting, exporting, operations
 from app.engine.identity import Identity
 from app.engine.operations import SNAPSHOT, Terms
 from app.engine.project_documents import ProjectDocuments, write
@@ -9,8 +9,10 @@ from app.engine.reading import Reader
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Forbidden, NotFound
 from app.service.lifecycle import Lifecycle, refuse_update, refuse_while_busy
+from app.service.requests import StackRequest, with_export
 from app.store import documents, pruning
 from app.store.rows import StackRow
+from app.template.diagnostics import TemplateError
 from app.template.values import Json
 
 ABANDONED = "abandoned stack"
@@ -53,6 +55,18 @@ def last_abandoned(lifecycle: Lifecycle, caller: Caller, name: str) -> str | Non
     core = lifecycle.core
     found = ProjectDocuments(core.database.reader, core.vault, caller.project).find(ABANDONED, name)
     return found[-1].id if found else None
+
+
+def check_adoption(lifecycle: Lifecycle, caller: Caller, name: str, request: StackRequest) -> None:
+    if not request.adopt_stack_data:
+        raise BadRequest("There is no `adopt_stack_data` to check.")
+    identity = lifecycle.new_identity(caller, name)
+    request, exported = with_export(request)
+    adoptions = adopting.read_export(exported.get("resources") or {})
+    checked = lifecycle.check(caller, identity, request)
+    examiner = adopting.Examiner(Reader(lifecycle.core), identity, whole=True)
+    if problems := list(examiner.problems(checked.sketch, adoptions)):
+        raise TemplateError(*problems)
 
 
 def take_snapshot(lifecycle: Lifecycle, stack: StackRow, name: str | None) -> Document:

@@ -10,6 +10,7 @@ from stoker.cli import (
     doctor,
     group,
     keys,
+    migrate,
     rollout,
     schedule,
     serve,
@@ -17,6 +18,7 @@ from stoker.cli import (
     stack,
     stack_actions,
     stack_moving,
+    stack_recovery,
     tokens,
     validate,
 )
@@ -34,9 +36,11 @@ cli = typer.Typer(
 cli.add_typer(demo.commands)
 cli.add_typer(serve.commands)
 cli.add_typer(validate.commands)
+cli.add_typer(migrate.commands)
 stack.commands.add_typer(signals.commands)
 stack.commands.add_typer(stack_actions.commands)
 stack.commands.add_typer(stack_moving.commands)
+stack.commands.add_typer(stack_recovery.commands)
 cli.add_typer(stack.commands, name="stack")
 cli.add_typer(rollout.commands, name="rollout")
 cli.add_typer(group.commands, name="group")

@@ -1,6 +1,6 @@
 """The Heat v1 wire protocol."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
@@ -51,15 +51,26 @@ class Client:
     hint_if_silent = "; is `stoker up` running?"
     hint_if_refused = "; give a valid token with --token or STOKER_TOKEN"
 
-    def __init__(self, url: str, project: str | None, token: str = "", *, seconds: float = 300) -> None:
-        """With no `project`, `url` is a whole endpoint, as a Keystone catalog lists it. `seconds` limits each wait."""
+    def __init__(
+        self,
+        url: str,
+        project: str | None,
+        token: str = "",
+        *,
+        seconds: float = 300,
+        tls: Mapping[str, Any] | None = None,
+    ) -> None:
+        """With no `project`, `url` is a whole endpoint, as a Keystone catalog lists it.
+
+        `seconds` limits each wait, and `tls` holds urllib3's options for certificates.
+        """
         self._url = url.rstrip("/")
         self._base = self._url if project is None else f"{self._url}/v1/{_segment(project)}"
         self.project = unquote(self._base.rpartition("/")[2]) if project is None else project
         self._headers = {"Accept": "application/json"} | ({"X-Auth-Token": token} if token else {})
         # No retries and no redirects: a request must not be made twice, nor carry the token to another host.
         self._pool = urllib3.PoolManager(
-            retries=False, timeout=urllib3.Timeout(connect=min(10, seconds / 3), read=seconds)
+            retries=False, timeout=urllib3.Timeout(connect=min(10, seconds / 3), read=seconds), **(tls or {})
         )
 
     def find(self, name_or_id: str) -> StackRef:
@@ -145,6 +156,9 @@ class Client:
         if response.status != 302:
             raise self._not_heat(response)
         return StackRef.from_url(response.headers["Location"].removesuffix("/export"))
+
+    def check_adoption(self, name: str, fields: Json) -> None:
+        self._command("POST", "/adoptions/check", {"stack_name": name, **fields})
 
     def groups(self, stack: StackRef, group: str | None = None, *, members: bool = True) -> list[Json]:
         if group is None:

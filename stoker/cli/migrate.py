@@ -1,0 +1,48 @@
+"""`stoker migrate`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from stoker.cli.remote import Project, Token, Url, connect
+from stoker.cli.text import printable
+from stoker.errors import StokerError
+
+commands = typer.Typer()
+
+
+@commands.command()
+def migrate(
+    stack: Annotated[str, Argument(help="The stack's name or id in Heat.")],
+    from_cloud: Annotated[str, Option(metavar="NAME", help="The entry of clouds.yaml whose Heat has the stack.")],
+    from_region: Annotated[str | None, Option(metavar="NAME", help="[default: that of the entry]")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Export and check the stack, and change nothing.")] = False,
+    environments: Annotated[
+        list[str] | None,
+        Option("--environment", "-e", metavar="FILE", help="Entries that Heat's global environment gave the stack."),
+    ] = None,
+    accepted: Annotated[
+        list[str] | None, Option("--accept-output", metavar="KEY", help="Go on though this output changes.")
+    ] = None,
+    same_login: Annotated[
+        bool, Option("--same-login", help="For a Stoker on that cloud's Keystone: use the entry's project and token.")
+    ] = False,
+    url: Url = None,
+    project: Project = None,
+    token: Token = None,
+) -> None:
+    """Move a live stack from Heat: export it, adopt it, verify it, and only then abandon it there.
+
+    After an interruption, run it again.
+    """
+    from stoker.cli.request import stack_fields
+    from stoker.migration.source import Cloud
+    from stoker.migration.steps import Migration
+
+    if same_login and (project or token):
+        raise StokerError("--same-login contradicts --project and --token")
+    fields = stack_fields(None, environments, None, None)
+    cloud = Cloud(from_cloud, from_region)
+    stoker = connect(url, *(cloud.login() if same_login else (project, token)))
+    Migration(cloud.heat, stoker, lambda line: typer.echo(printable(line)), fields, accepted or (), dry_run).run(stack)

@@ -1,0 +1,73 @@
+"""`stoker stack recover`."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from stoker.cli.remote import Format, Formatted, Project, Token, Url, connect
+from stoker.cli.stack import Environments, ParameterFiles, Parameters, Timeout
+from stoker.cli.text import one_line
+from stoker.errors import StokerError
+
+if TYPE_CHECKING:
+    from stoker.client.http import Client, StackRef
+
+RECOVERED_TAG = "recovered"
+
+commands = typer.Typer()
+
+
+@commands.command()
+def recover(
+    name: Annotated[str, Argument(help="The lost stack's name, from which its parts got theirs.")],
+    template: Annotated[str, Option("--template", "-t", metavar="FILE", help="The lost stack's template.")],
+    environments: Environments = None,
+    parameters: Parameters = None,
+    parameter_files: ParameterFiles = None,
+    timeout: Timeout = None,
+    output: Formatted = Format.TABLE,
+    url: Url = None,
+    project: Project = None,
+    token: Token = None,
+) -> None:
+    """Rebuild a stack whose master region is lost, by taking over its remote parts. No part is created or changed.
+
+    It exits with 1 if a part could not be had. Run it again when that part's region is back.
+    """
+    from stoker.cli.request import stack_fields
+    from stoker.cli.waiting import follow
+
+    fields = stack_fields(template, environments, parameters, parameter_files, timeout_mins=timeout, recover=True)
+    client = connect(url, project, token)
+    if earlier := client.stacks(name=name):
+        # This is an update, which would wreck an unrelated stack that has the name.
+        if RECOVERED_TAG not in (earlier[0]["tags"] or ()):
+            raise StokerError(f"this region has a stack named {name} that is not a recovery; recover in another")
+        stack = client.find(earlier[0]["id"])
+        send = partial(client.update, stack, fields | {"tags": earlier[0]["tags"]})
+        follow(client, stack, "UPDATE", send, output=output)
+    else:
+        stack = client.create(name, fields | {"tags": [RECOVERED_TAG]})
+        follow(client, stack, "CREATE", output=output)
+    if missing := _unrecovered(client, stack):
+        heading = f"{name} is rebuilt without these parts; run this again when they can be reached:"
+        raise StokerError("\n  ".join([heading, *missing]))
+    typer.echo(one_line(f"{name} is recovered, with all its parts."), err=True)
+
+
+def _unrecovered(client: "Client", stack: "StackRef") -> list[str]:
+    """A part that was missed has an event that says why, and still no physical id."""
+    from app.planning.parts import NOT_RECOVERED
+    from stoker.client.http import ALL_LEVELS
+    from stoker.client.tree import build_tree
+    from stoker.client.watch import EventNamer
+
+    tree = build_tree(client.show(stack, outputs=False), client.resources(stack, ALL_LEVELS))
+    namer = EventNamer(stack)
+    namer.learn(tree)
+    events = namer.name(client.events(stack, ALL_LEVELS))
+    why = {one.path: one.reason.removeprefix(NOT_RECOVERED) for one in events if one.reason.startswith(NOT_RECOVERED)}
+    empty = [path for path, node in tree.walk(f"{tree.name}/") if not node.physical_id]
+    return [one_line(f"{path}: {why[path]}") for path in empty if path in why]

@@ -1,0 +1,1 @@
+"""Moving a live stack in from Heat."""
