@@ -8,13 +8,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from app.contract.children import Nested
+from app.contract.children import Nested, NestedResources
 from app.contract.cloud import Declarations, Declared
 from app.contract.context import Context, Resource
 from app.contract.errors import UnknownAttribute
 from app.contract.regions import Remote
 from app.contract.schema import Attribute, OnChange, Problem, Schema, Scope
 from app.planning.change import Verdict
+from app.planning.forecast import Batch
 from app.planning.states import Action
 from app.template.expressions import select_path
 from app.template.values import Json
@@ -36,6 +37,14 @@ class Change:
     changed: frozenset[str]  # includes what an interrupted update may have half applied
     undoing: bool = False  # part of a rollback; for `judge`, one to the definition that this resource was built from
     metadata_changed: bool = False
+
+
+@dataclass(frozen=True)
+class BatchedResources(NestedResources):
+    """A group's preview: the members that it ends with, and how it gets there."""
+
+    batches: Sequence[Batch] = ()
+    names_known: bool = True  # if not, the names of new members only stand in for those that it will draw
 
 
 class ResourceType:

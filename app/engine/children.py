@@ -221,7 +221,9 @@ class ChildControl(StoredChild):
         self.stack_id = self.stack_id or kept_id or self._core.new_id()
         owner.physical_id = owner.physical_id or self.stack_id
         place = (parent.root_id, parent.id, owner.name, parent.depth + 1)
-        return Identity(self.stack_id, kept_name or owner.physical_name, parent.project, *place), True
+        # A twin has its original's token, and so its physical name.
+        name = kept_name or owner.physical_name + (f"-{self.stack_id[:8]}" if owner.row.twin else "")
+        return Identity(self.stack_id, name, parent.project, *place), True
 
     def _stack_and_terms(
         self, tx: Transaction, identity: Identity, draft: Draft, is_new: bool, *, is_group: bool = False

@@ -7,7 +7,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable
 
-from app.engine import credentials, refresh, resource_steps, signals, stack_steps, twins, webhooks
+from app.engine import credentials, drift, refresh, resource_steps, signals, stack_steps, twins, webhooks
 from app.engine.core import Core
 from app.engine.doorbell import StepKind
 from app.engine.phases import Goal
@@ -21,6 +21,11 @@ _RUNNERS: dict[StepKind, Callable[[Core, StepRow, float], None]] = {
     StepKind.ADVANCE: stack_steps.run,
     StepKind.REFRESH: refresh.run,
     StepKind.DELIVER: webhooks.run,
+}
+_BY_GOAL: dict[str, Callable[[Core, StepRow, float], None]] = {
+    Goal.RELEASE: credentials.run,
+    Goal.DRIFT: drift.read,
+    Goal.DRIFT_TIMER: drift.fire,
 }
 # Behind a backlog a late step is most likely queued and not lost; publishing it again would only lengthen the queue.
 _PATIENCE_WHEN_BUSY = 120.0
@@ -46,7 +51,7 @@ class Engine:
             self._running[step_id] += 1
         try:
             with core.observer.running(*claimed):
-                (credentials.run if claimed[0].goal == Goal.RELEASE else _RUNNERS[kind])(core, *claimed)
+                _BY_GOAL.get(claimed[0].goal, _RUNNERS[kind])(core, *claimed)
         finally:
             with self._lock:
                 self._running -= Counter([step_id])

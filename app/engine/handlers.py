@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.contract import Action, Change, NotYet, ResourceFailed, Retry, UnknownAttribute
 from app.engine import twins
@@ -17,6 +17,8 @@ from app.store.rows import StepRow
 from app.template.diagnostics import TemplateError
 from app.template.values import Json
 
+_LONGEST_REASON = 300
+
 
 @dataclass(frozen=True)
 class Done:
@@ -30,6 +32,7 @@ class Later:
     state: Json
     polls: int
     hold: bool = False
+    retrying: str | None = None  # what went wrong, masked
 
 
 @dataclass(frozen=True)
@@ -100,8 +103,9 @@ def _guarded(ctx: StepContext, step: StepRow, call: Callable[[], Outcome]) -> Ou
     except StoreError:
         raise  # nothing could be recorded anyway; the step is taken over when its lease ends
     except Retry as retry:
-        log.info("%s will be tried again: %s", step.label, ctx.masked(str(retry)))
-        return _later(ctx, StepKind(step.kind), NotYet(retry.after), _state(ctx, step), max(1, step.polls))
+        log.info("%s will be tried again: %s", step.label, why := ctx.masked(str(retry)))
+        later = _later(ctx, StepKind(step.kind), NotYet(retry.after), _state(ctx, step), max(1, step.polls))
+        return replace(later, retrying=why[:_LONGEST_REASON])
     except Exception as error:
         ctx.forget_child_work()
         return Failed(as_failure(error, step, ctx.masked))

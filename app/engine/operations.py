@@ -18,7 +18,8 @@ from app.store.rows import StackRow, StepRow, storable
 from app.template.template import ResourceSpec
 from app.template.values import Json
 
-SNAPSHOT = "snapshot"  # the kind of document that holds one
+# The kinds of document that are keyed by a stack's id, and go with it
+SNAPSHOT, PLAN, DRIFT, DRIFT_FINDING = "snapshot", "plan", "drift", "drift finding"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def blank_stack(identity: Identity, owner: str, definition_id: str, now: float, 
     values |= vars(identity)
     values |= {"owner": owner, "is_group": is_group, "definition_id": definition_id, "created_at": now, "tags": ","}
     values |= {"action": Action.INIT, "status": Status.COMPLETE, "reason": "", "rollback": False, "rolling_back": False}
+    values["protected"] = False
     return StackRow(**values)
 
 
@@ -189,9 +191,9 @@ def complete(tx: Transaction, stack: StackRow, reason: str | None = None) -> Non
     if stack.action == Action.DELETE:
         columns["deleted_at"] = tx.now
         if stack.depth == 0:
+            steps.remove_timer(tx.session, stack.id, Goal.DRIFT_TIMER)
             credentials.release_when_idle(tx, stack)
-            for snapshot in documents.find(tx.session, stack.project, SNAPSHOT, stack.id):
-                documents.remove(tx.session, SNAPSHOT, snapshot.id)
+        documents.remove_keyed(tx.session, stack.project, (SNAPSHOT, PLAN, DRIFT, DRIFT_FINDING), stack.id)
     elif stack.action in (Action.CREATE, Action.ADOPT, Action.UPDATE, Action.RESTORE):
         columns["completed_definition_id"] = stack.definition_id
         if stack.depth == 0:
@@ -227,13 +229,13 @@ def fail(
     tx.stack_event(stack)
     wake_parent(tx, stack)
     if (stack.rollback if rollback is None else rollback) and stack.action in _CAN_ROLL_BACK:
-        _roll_back(tx, stack)
+        roll_back(tx, stack)
 
 
 _CAN_ROLL_BACK = (Action.CREATE, Action.ADOPT, Action.UPDATE, Action.RESTORE)
 
 
-def _roll_back(tx: Transaction, stack: StackRow) -> None:
+def roll_back(tx: Transaction, stack: StackRow) -> None:
     blueprint, terms = None, Terms(stack.timeout_mins, stack.rollback, rolling_back=True)
     if stack.completed_definition_id is not None:
         blueprint = tx.core.library.blueprint(tx.session, stack.completed_definition_id, Identity.of(stack))

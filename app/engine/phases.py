@@ -35,6 +35,8 @@ class Goal(StrEnum):
     APPLY = "APPLY"  # make a name match its definition
     RECONCILE = "RECONCILE"
     PROBE = "PROBE"
+    DRIFT = "DRIFT"
+    DRIFT_TIMER = "DRIFT_TIMER"
     PLAN = "PLAN"
     TIMEOUT = "TIMEOUT"
     REFRESH = "REFRESH"
@@ -45,7 +47,7 @@ class Goal(StrEnum):
 # A step that its workers die of, this many times running, fails its resource and spares the rest of them.
 MOST_TAKEOVERS = 5
 # These act on a resource outside any operation. No operation waits for them, or stops them.
-BACKGROUND = (Goal.RECONCILE, Goal.PROBE)
+BACKGROUND = (Goal.RECONCILE, Goal.PROBE, Goal.DRIFT)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from app.contract import Action, ResourceFailed, Status
-from app.engine import operations, twins
+from app.engine import exporting, operations, twins
 from app.engine.context import StepContext
 from app.engine.core import Transaction
 from app.engine.doorbell import StepKind
@@ -98,6 +98,8 @@ def record(
         return
     ctx.take_effect(tx, row)
     held = held._replace(**progress_of(step))
+    if isinstance(outcome, Done) and step.action == Action.DELETE and row.child_stack_id and leaves_it_alone(ctx, step):
+        exporting.abandon(tx, tx.stack(row.child_stack_id), "Retained with its owner")
     if isinstance(outcome, Failed):
         _spread(tx, row, held, outcome)
     if ctx.reconciling:
@@ -131,6 +133,9 @@ def postpone(session: Session, ctx: StepContext, step: StepRow, later: Later) ->
     state = None if later.state is None else ctx.reader.core.vault.seal(later.state)
     values: dict[str, Any] = {"kind": later.kind, "state": state, "polls": later.polls, "watching": ctx.watching}
     values["held_since"] = ctx.now if later.hold else None
+    if later.retrying is not None or "retrying" in step.options:
+        others = {key: value for key, value in step.options.items() if key != "retrying"}
+        step = step._replace(options=others if later.retrying is None else others | {"retrying": later.retrying})
     return steps.reschedule(session, step, delay, **progress_of(step), **values)
 
 

@@ -88,6 +88,7 @@ def _condemn(tx: Transaction, stack: Identity, of: ResourceRow, physical_ids: Co
             current=False,
             doubtful=False,
             physical_id=physical_id,
+            child_stack_id=None,
             action=Action.CREATE,
             status=Status.COMPLETE,
             state=of.state if physical_id == of.physical_id else None,

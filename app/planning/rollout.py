@@ -1,8 +1,10 @@
 """When a rollout may take its next batch: pauses, bake times and checkpoints."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+
+from app.planning.rolling import Apply, Member, Move, Policy, Target, next_move
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,15 @@ def baking(progress: Progress, pace: Pace, now: float, *, probing: bool) -> Wait
 
 def next_checkpoint(progress: Progress, pace: Pace) -> Checkpoint | None:
     return min((c for c in pace.checkpoints if c.size > progress.passed), key=lambda c: c.size, default=None)
+
+
+def paced_move(members: Sequence[Member], target: Target, policy: Policy, progress: Progress, pace: Pace) -> Move:
+    """The next move, cut down so that it does not run past a checkpoint."""
+    move = next_move(members, target, policy)
+    if isinstance(move, Apply) and (checkpoint := next_checkpoint(progress, pace)):
+        room = min(checkpoint.size - progress.up_to_date, policy.max_batch_size or checkpoint.size)
+        return next_move(members, target, replace(policy, max_batch_size=room))
+    return move
 
 
 def before_batch(progress: Progress, pace: Pace, now: float) -> Wait | None:

@@ -11,8 +11,9 @@ from app.contract import (
     NotYet,
     ResourceFailed,
 )
+from app.planning.forecast import is_outdated
 from app.planning.rolling import Apply, Member, Move, Remove, is_current, next_move, next_resize
-from app.planning.rollout import Pace, Progress, Stage, Wait, baking, before_batch, next_checkpoint
+from app.planning.rollout import Pace, Progress, Stage, Wait, baking, before_batch, paced_move
 from app.resources.group_base import Survey, between_batches
 from app.resources.group_commands import load_progress, save_progress
 from app.resources.group_upkeep import GroupUpkeep
@@ -95,9 +96,8 @@ class Group(GroupUpkeep):
             return self._wait(ctx, progress, pace, wait, survey)
         if isinstance(move, Remove) and (wait := self.draining(ctx, move.names)):
             return _waiting(ctx, progress, wait)
-        if isinstance(move, Apply) and (checkpoint := next_checkpoint(progress, pace)):
-            room = min(checkpoint.size - progress.up_to_date, policy.max_batch_size or checkpoint.size)
-            move = next_move(survey.members, survey.target, replace(policy, max_batch_size=room))
+        if isinstance(move, Apply) and pace.checkpoints:
+            move = paced_move(survey.members, survey.target, policy, progress, pace)
         return self._go_on(ctx, progress, pace, move, survey)
 
     def _go_on(self, ctx: Context, progress: Progress, pace: Pace, move: Move, survey: Survey) -> bool | NotYet:
@@ -154,7 +154,7 @@ class Group(GroupUpkeep):
 
 
 def _outdated(survey: Survey) -> list[Member]:
-    return [m for m in survey.members if m.revision not in (None, survey.target.revision_of(m.name))]
+    return [m for m in survey.members if is_outdated(m, survey.target)]
 
 
 def _waiting(ctx: Context, progress: Progress, wait: Wait) -> NotYet:

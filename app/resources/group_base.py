@@ -12,12 +12,13 @@ from app.contract import (
     Json,
     MemberSpec,
     Nested,
-    NestedResources,
     Resource,
     ResourceFailed,
     Status,
     is_known,
 )
+from app.contract.resource_type import BatchedResources
+from app.planning.forecast import forecast
 from app.planning.rolling import Apply, Await, Member, Move, Policy, Target
 from app.planning.rollout import Pace, Wait
 from app.resources import group_commands
@@ -72,14 +73,15 @@ class GroupBase(StackResource):
     def preview(self, ctx: Context, change: Change | None) -> Nested | None:
         definitions = ("resource", "resource_def")
         sampled = super().preview(ctx, change)
-        if not is_known([value for key, value in ctx.properties.items() if key not in definitions or not sampled]):
+        shape = [value for key, value in ctx.properties.items() if key not in definitions or not sampled]
+        if not is_known([shape, ctx.update_policy]):
             return sampled
         self.prepare(ctx, change)
-        spec_of, target = self.member(ctx), self.target(ctx, lambda name: "")
-        staying = [name for name in ctx.child.resources() if name not in target.unwanted]
-        staying = staying[max(0, len(staying) - target.size) :]
-        names = target.names or [*staying, *islice(self.spare_names(ctx), target.size - len(staying))]
-        return NestedResources({name: spec_of(name) for name in names})
+        survey = self.survey(ctx)
+        policy, pace = self.policy(ctx, survey.target.size)
+        batches, names = forecast(survey.members, survey.target, policy, pace, self.spare_names(ctx))
+        members = {name: survey.spec_of(name) for name in survey.target.names or names}
+        return BatchedResources(members, batches=batches, names_known=survey.target.names is not None)
 
     def _make(self, ctx: Context, move: Move, survey: Survey) -> Sequence[str] | None:
         """Start the batch for this move, and name the members that it builds. None if there is nothing to do."""

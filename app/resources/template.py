@@ -6,7 +6,7 @@ from app.contract import Context, Json, NestedTemplate, Resource, UnknownAttribu
 from app.contract.catalog import TEMPLATE
 from app.resources.nested import RESOURCE_PREFIX, StackResource, inside, member_name
 
-_REFERENCE_OUTPUT = "OS::stack_id"
+REFERENCE_OUTPUT = "OS::stack_id"
 
 
 class TemplateResource(StackResource):
@@ -25,7 +25,7 @@ class TemplateResource(StackResource):
             ctx.data["arn"] = child.arn
 
     def reference(self, resource: Resource) -> Json:
-        if (chosen := resource.attributes.get(_REFERENCE_OUTPUT)) is not None:
+        if (chosen := resource.attributes.get(REFERENCE_OUTPUT)) is not None:
             return chosen
         if "arn" in resource.data:
             return resource.data["arn"]

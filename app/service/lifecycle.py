@@ -21,7 +21,7 @@ from app.service.errors import BadRequest, Conflict, NotFound
 from app.service.fetched import with_fetched_template
 from app.service.region_checks import check_regions
 from app.service.requests import GlobalEnvironment, StackRequest, Stored, compose, with_export
-from app.store import resources
+from app.store import resources, stacks
 from app.store.database import Duplicate
 from app.store.rows import StackRow, storable
 from app.template.diagnostics import TemplateError
@@ -125,7 +125,16 @@ class Lifecycle:
         ):
             raise TemplateError(*problems)
 
-    def update(self, caller: Caller, stack: StackRow, request: StackRequest, *, patch: bool = False) -> None:
+    def update(
+        self,
+        caller: Caller,
+        stack: StackRow,
+        request: StackRequest,
+        *,
+        patch: bool = False,
+        guard: Callable[[Transaction, StackRow, Checked], None] = lambda *_: None,
+    ) -> None:
+        """`guard` runs under the stack's lock, and raises to refuse the update."""
         imports = adopting.read_imports(request.imports)
         while True:
             refuse_update(stack)
@@ -135,6 +144,7 @@ class Lifecycle:
                 # A PATCH builds on the newest request, so if another came first it is composed again.
                 if latest.definition_id == stack.definition_id:
                     refuse_update(latest)
+                    guard(tx, latest, checked)
                     self._begin_update(tx, latest, checked, imports, request.renames)
                     return
             stack = latest
@@ -162,6 +172,7 @@ class Lifecycle:
     def delete(self, stack: StackRow, retain: Sequence[str] = (), caller: Caller | None = None) -> None:
         """`retain` lists the paths of resources to leave as they are."""
         with self.locked(stack, caller) as (tx, latest):
+            refuse_if_protected(tx, latest)
             if unknown := [
                 path for path in retain if not _leads_to_a_resource(Reader(self.core, tx.session), stack.id, path)
             ]:
@@ -186,6 +197,38 @@ class Lifecycle:
             if action is Action.RESUME and not suspended and latest.action != Action.RESUME:
                 raise BadRequest(f"Stack {latest.name} is not suspended, so it cannot be resumed.", "NotSupported")
             operations.act(tx, latest, action, Terms(latest.timeout_mins, latest.rollback))
+
+    def retry(self, stack: StackRow, caller: Caller | None = None) -> Action:
+        """Ask again for what the failed operation asked. Returns the action that this takes."""
+        with self.locked(stack, caller) as (tx, latest):
+            refuse_while_busy(latest)
+            if latest.parent_id is not None:
+                raise BadRequest("Retrying a nested stack is not supported: retry its root.", "NotSupported")
+            if latest.status != Status.FAILED or latest.action == Action.SNAPSHOT:
+                state = f"{latest.action}_{latest.status}"
+                raise BadRequest(f"Stack {latest.name} is {state}, so there is nothing to retry.", "NotSupported")
+            if (action := Action(latest.action)) is Action.ROLLBACK:
+                operations.roll_back(tx, latest)
+            elif action in (Action.DELETE, Action.SUSPEND, Action.RESUME, Action.CHECK):
+                if action is Action.DELETE:
+                    refuse_if_protected(tx, latest)
+                operations.act(tx, latest, action, Terms(latest.timeout_mins, latest.rollback))
+            else:
+                blueprint = self.core.library.blueprint(tx.session, latest.definition_id, Identity.of(latest))
+                operations.update(tx, latest, blueprint, Terms.of(blueprint), action := Action.UPDATE)
+            return action
+
+    def protect(self, stack: StackRow, caller: Caller, *, protected: bool) -> None:
+        with self.locked(stack) as (tx, latest):
+            if latest.parent_id is not None:
+                raise BadRequest("Protecting a nested stack is not supported: protect its root.", "NotSupported")
+            if protected and (latest.action, latest.status) == (Action.DELETE, Status.IN_PROGRESS):
+                raise Conflict(f"Stack {latest.name} is already being deleted.")
+            if protected != latest.protected:
+                stacks.change(tx.session, latest, protected=protected)
+                tx.stack_event(
+                    latest, f"Protection from deletion turned {'on' if protected else 'off'} by {caller.user}"
+                )
 
     def cancel(self, stack: StackRow, *, rollback: bool) -> None:
         with self.locked(stack) as (tx, latest):
@@ -240,6 +283,12 @@ def _leads_to_a_resource(reader: Reader, stack_id: str, path: str) -> bool:
     rows = resources.named(reader.session, stack_id, [storable(name)])
     inside = (_leads_to_a_resource(reader, row.child_stack_id, rest) for row in rows if row.child_stack_id)
     return any(inside) if slash else bool(rows)
+
+
+def refuse_if_protected(tx: Transaction, stack: StackRow) -> None:
+    if (root := tx.stack(stack.root_id)).protected:
+        message = f"Stack {root.name} is protected from deletion. `stoker stack unprotect` lifts that."
+        raise Conflict(message, "StackProtected")
 
 
 def refuse_while_busy(stack: StackRow) -> None:

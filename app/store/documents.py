@@ -1,5 +1,6 @@
 """Queries on documents."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, insert, select, update
@@ -29,6 +30,11 @@ _FIND = SELECT.where(
 ).order_by(_c.created_at, _c.id)
 _UPDATE = update(documents).where(*_THIS).returning(_c.id)
 _DELETE = delete(documents).where(*_THIS)
+_DELETE_KEYED = delete(documents).where(
+    _c.project == bindparam("in_project"),
+    _c.kind.in_(bindparam("kinds", expanding=True)),
+    _c.key == bindparam("by_key"),
+)
 
 
 def get(session: Session, kind: str, document_id: str) -> DocumentRow | None:
@@ -48,3 +54,7 @@ def put(session: Session, row: DocumentRow) -> None:
 
 def remove(session: Session, kind: str, document_id: str) -> None:
     session.run(_DELETE, {"of_kind": kind, "document": document_id})
+
+
+def remove_keyed(session: Session, project: str, kinds: Sequence[str], key: str) -> None:
+    session.run(_DELETE_KEYED, {"in_project": project, "kinds": kinds, "by_key": key})

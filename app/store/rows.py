@@ -30,6 +30,7 @@ class StackRow(NamedTuple):
     tags: str
     rollback: bool
     rolling_back: bool
+    protected: bool
     timeout_mins: int | None
     deadline: float | None
     credited_until: float | None

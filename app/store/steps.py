@@ -208,6 +208,11 @@ def has_own(session: Session, stack_id: str, goal: str) -> bool:
     return bool(session.run(select(_c.id).where(_c.stack_id == stack_id, _c.name.is_(None), _c.goal == goal).limit(1)))
 
 
+def options_of_timer(session: Session, stack_id: str, goal: str) -> dict[str, Any] | None:
+    rows = session.run(select(_c.options).where(_c.stack_id == stack_id, _c.name.is_(None), _c.goal == goal))
+    return dict(rows[0][0]) if rows else None
+
+
 def any_but(session: Session, root_id: str, goal: str) -> bool:
     """Whether the tree has a step with another goal."""
     in_tree = _c.stack_id.in_(select(stacks.c.id).where(stacks.c.root_id == root_id))

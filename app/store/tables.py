@@ -74,6 +74,7 @@ stacks = Table(
     _required("tags", Text),  # ",a,b,": a tag cannot hold a comma
     _required("rollback", Boolean),  # roll back if the running operation fails
     _required("rolling_back", Boolean),  # the running operation is, or is part of, a rollback
+    _required("protected", Boolean),  # on a root: nothing in its tree may be deleted or abandoned by request
     Column("timeout_mins", Integer),
     Column("deadline", Double),
     Column("credited_until", Double),  # on a root: holds up to this time have been added to the deadlines

@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import signal
 import subprocess
 import termios
 import threading
@@ -13,12 +14,17 @@ from tests.support.servers import wait_until
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
+def _log_in(line):
+    os.login_tty(line)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a test run that a script put in the background ignores it
+
+
 class Terminal:
     def __init__(self, command, env, cwd):
         self._screen, line = pty.openpty()
         termios.tcsetwinsize(line, (50, 160))
         env = {name: value for name, value in env.items() if name not in ("COLUMNS", "LINES")} | {"TERM": "xterm"}
-        self.process = subprocess.Popen(command, env=env, cwd=cwd, preexec_fn=lambda: os.login_tty(line))
+        self.process = subprocess.Popen(command, env=env, cwd=cwd, preexec_fn=lambda: _log_in(line))
         os.close(line)
         self.raw = b""
         self._reader = threading.Thread(target=self._read, daemon=True)

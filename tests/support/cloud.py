@@ -110,6 +110,12 @@ class Server(ResourceType):
             raise ResourceFailed("it is not active")
         ctx.attributes.update(image=machine.image, size=machine.size)
 
+    def read_live(self, ctx):
+        machine = self.cloud.machines.get(ctx.physical_id)
+        if machine is not None:
+            self.cloud.record("read", machine)
+        return machine and {"image": machine.image, "size": machine.size}
+
     def _become(self, ctx, state):
         machine = self.cloud.machines[ctx.physical_id]
         machine.state = state

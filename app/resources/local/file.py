@@ -23,9 +23,11 @@ from app.contract import (
 )
 from app.resources.local.disk import failing_as, locked, path_problems, read_note, write_note
 
+_MOST_FOREIGN_BYTES = 1 << 20
+
 
 class File(ResourceType):
-    """A text file on the worker's host. One that someone else made, or has edited, is never overwritten or deleted."""
+    """A text file on the worker's host. One that someone else made, or has edited, is overwritten only by a repair."""
 
     name = "Stoker::Local::File"
     admin_only = True
@@ -75,7 +77,19 @@ class File(ResourceType):
         ctx.physical_id = ctx.attributes["path"] = str(path)
 
     def handle_update(self, ctx: Context, change: Change) -> None:
+        # A repair has noted what someone else wrote as the old content, so that much may be overwritten.
+        if not self._is_ours(ctx) and (live := self.read_live(ctx)) and live["content"] == change.old["content"]:
+            with failing_as("It could not be written"), locked(self._notes / ctx.token):
+                write_note(self._note(ctx), [_fingerprint(_path(ctx))])
         self.handle_create(ctx)
+
+    def read_live(self, ctx: Context) -> Mapping[str, Json] | None:
+        path = _path(ctx)
+        if not path.is_file():
+            return None
+        with failing_as("It could not be read"), path.open("rb") as stream:
+            content = stream.read(len(ctx.properties["content"].encode()) + _MOST_FOREIGN_BYTES)
+            return {"content": content.decode(errors="replace"), "mode": f"{stat.S_IMODE(path.stat().st_mode):04o}"}
 
     def exists(self, ctx: Context) -> bool:
         return Path(ctx.physical_id or "").is_file()

@@ -1,10 +1,10 @@
 """Stoker::Local::Port"""
 
 import socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from app.contract import Attribute, Context, Kind, ResourceFailed, ResourceType
+from app.contract import Attribute, Context, Json, Kind, ResourceFailed, ResourceType
 from app.resources.local.disk import failing_as
 
 # Below the ports that the kernel gives to outgoing connections, which could take ours while its server restarts.
@@ -41,6 +41,9 @@ class Port(ResourceType):
             draft.symlink_to(ctx.token)
             draft.replace(self._claims / str(port))
         ctx.physical_id, ctx.attributes["port"] = str(port), port
+
+    def read_live(self, ctx: Context) -> Mapping[str, Json] | None:
+        return {} if self._owner(ctx.physical_id or "") == ctx.token else None
 
     def handle_delete(self, ctx: Context) -> None:
         if ctx.physical_id and self._owner(ctx.physical_id) == ctx.token:

@@ -130,6 +130,10 @@ class Process(ResourceType):
         if complaint := self._complaint(ctx):
             raise self._failure(ctx, complaint)
 
+    def read_live(self, ctx: Context) -> Mapping[str, Json] | None:
+        """Nobody can change how a process was started, so it can only be gone."""
+        return {} if self.exists(ctx) else None
+
     def handle_delete(self, ctx: Context) -> Json:
         return {}
 

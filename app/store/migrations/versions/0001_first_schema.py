@@ -166,6 +166,7 @@ def upgrade() -> None:
         sa.Column("tags", sa.Text(), nullable=False),
         sa.Column("rollback", sa.Boolean(), nullable=False),
         sa.Column("rolling_back", sa.Boolean(), nullable=False),
+        sa.Column("protected", sa.Boolean(), nullable=False),
         sa.Column("timeout_mins", sa.Integer(), nullable=True),
         sa.Column("deadline", sa.Double(), nullable=True),
         sa.Column("credited_until", sa.Double(), nullable=True),
