@@ -17,11 +17,13 @@ from api.failures import answer_failures
 from api.rate import RateLimit
 from api.request_log import log_requests
 from api.views import (
+    care,
     discovery,
     events,
     groups,
     metrics,
     moving,
+    plans,
     polling,
     previews,
     reference,
@@ -98,6 +100,8 @@ def create_app(lifecycle: Lifecycle, config: ApiConfig, authenticator: Authentic
         polling,
         groups,
         moving,
+        care,
+        plans,
     ):
         app.register_blueprint(views.routes)
     app.register_blueprint(signals.signed_routes)
