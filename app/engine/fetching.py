@@ -110,7 +110,7 @@ def _exchange(
                     wanted = method == "GET" and 200 <= response.status < 300
                     promised = (response.length or 0) if wanted else 0
                     if wanted and promised <= limit:
-                        content = response.read(limit + 1)
+                        content = _read(response, limit + 1)
             finally:
                 watchdog.cancel()
     except (OSError, UnicodeError, http.client.HTTPException) as error:
@@ -123,6 +123,14 @@ def _exchange(
     if len(content) < promised:
         raise FetchError(f"the answer from {address.origin} was cut short")
     return response.status, response.getheader("Location"), content
+
+
+def _read(response: http.client.HTTPResponse, most: int) -> bytes:
+    """In pieces, because `read` takes a chunk of negative length to mean everything that follows."""
+    content = bytearray()
+    while len(content) < most and (piece := response.read1(min(most - len(content), 65536))):
+        content += piece
+    return bytes(content)
 
 
 def _connect(address: Address, seconds: float) -> http.client.HTTPConnection:

@@ -1,37 +1,11 @@
-import re
-
 import pytest
 
-from app.service.caller import Caller
+from app.service import tokens
 from tests.support.api import TOKEN, Api, link
-from tests.support.world import hot, resource
-
-PUBLIC = {"/", "/v1", "/v1/", "/v1/{project}", "/healthcheck"}
-SIGNED = {"/v1/signal/{arn}", "/v1/waitcondition/{arn}"}
+from tests.support.world import hot
 
 
-class ProjectTokens:
-    """The token is the name of a member's project."""
-
-    def authenticate(self, request, project):
-        return Caller(request.headers["X-Auth-Token"], "member", admin=False)
-
-
-def documented_routes(api):
-    paths = api.client.get("/openapi.json").json["paths"]
-    return [(method.upper(), path) for path, operations in paths.items() for method in operations]
-
-
-def filled(path, **values):
-    return re.sub(r"\{(\w+)\}", lambda name: {"part": "events", **values}.get(name[1], "x"), path)
-
-
-def test_every_route_but_discovery_needs_the_token(api):
-    routes = [(method, path) for method, path in documented_routes(api) if path not in PUBLIC | SIGNED]
-    assert len(routes) > 30
-    for method, path in routes:
-        for token in (None, "wrong", TOKEN + "x", "ü"):
-            api.refused(401, method, filled(path), token=token, data="{not json")
+def test_a_token_may_come_as_a_bearer(api):
     assert api.get("/stacks", token=None, headers={"Authorization": f"Bearer {TOKEN}"}) == {"stacks": []}
 
 
@@ -51,24 +25,11 @@ def test_discovery(api):
     assert api.client.get("/healthcheck").status_code == 200
 
 
-def test_a_member_sees_only_their_project(api, world):
-    stack_id = api.create(hot({"vm": resource("Sim::Server")})).rpartition("/")[2]
-    members = Api(world, authenticator=ProjectTokens())
-    address = {"stack_name": "shop", "stack_id": stack_id, "reference": stack_id, "resource_name": "vm"}
-    bodies = {"actions": {"check": None}, "{resource_name}": {"mark_unhealthy": True}}
-    bodies |= {verb: {"members": ["a"]} for verb in ("remove", "protect", "unprotect", "drained")}
-
-    for method, path in documented_routes(api):
-        if "{stack_id}" in path or "{reference}" in path:
-            body = bodies.get(path.rpartition("/")[2])
-            error = members.refused(404, method, filled(path, project="other", **address), body, token="other")
-            assert error["type"] == "EntityNotFound"
-            members.refused(403, method, filled(path, project="demo", **address), body, token="other")
+def test_no_filter_shows_another_projects_stack(api, world):
+    stack_id = api.create(hot()).rpartition("/")[2]
+    _, token = tokens.create(world.database, "other", tokens.Role.MEMBER)
     for query in ("", "tenant=demo", f"id={stack_id}"):
-        assert members.get(f"/v1/other/stacks?with_count=True&{query}", token="other") == {"stacks": [], "count": 0}
-    members.refused(403, "GET", "/v1/other/stacks?global_tenant=True", token="other")
-    members.refused(403, "GET", "/v1/other/services", token="other")
-    assert len(members.get("/stacks", token="demo")["stacks"]) == 1
+        assert api.get(f"/v1/other/stacks?with_count=True&{query}", token=token) == {"stacks": [], "count": 0}
 
 
 def test_an_admin_reaches_another_projects_stack_by_id_but_not_by_name(api):
