@@ -2,6 +2,7 @@
 
 import socket
 import threading
+import time
 from typing import Any
 from wsgiref.types import WSGIApplication
 
@@ -45,9 +46,15 @@ class HttpServer:
     def is_alive(self) -> bool:
         return self._thread.is_alive()
 
+    def _is_sending(self) -> bool:
+        return any(getattr(channel, "total_outbufs_len", 0) for channel in list(self._channels.values()))
+
     def stop(self) -> None:
         self._server.accepting = False
         self._server.task_dispatcher.shutdown(timeout=DRAIN_SECONDS)
+        deadline = time.monotonic() + DRAIN_SECONDS
+        while self._is_sending() and time.monotonic() < deadline:
+            time.sleep(0.02)
         # Sockets belong to the loop's thread, and the loop ends when it has none left.
         self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
         self._thread.join(DRAIN_SECONDS)

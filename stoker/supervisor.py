@@ -1,5 +1,6 @@
 """Runs a process's parts in the foreground until a signal arrives or one of them dies."""
 
+import logging
 import os
 import signal
 import time
@@ -8,6 +9,8 @@ from contextlib import ExitStack
 from typing import Protocol
 
 from stoker.errors import StokerError
+
+log = logging.getLogger("stoker")
 
 
 class Part(Protocol):
@@ -42,3 +45,4 @@ def supervise(parts: Mapping[str, Part], on_started: Callable[[], None] = lambda
                 if not part.is_alive():
                     raise StokerError(f"{name} stopped unexpectedly; the log says why")
             time.sleep(0.1)
+        log.info("Stopping, once the work in hand is finished")
