@@ -25,6 +25,26 @@ def until_woken(ctx: Context, state: Json = None) -> NotYet:
     return NotYet(min(max(5.0, ctx.now - ctx.started_at), 300.0), state)
 
 
+def start_child(ctx: Context) -> NotYet | None:
+    """Give the nested stack the resource's own action. None if there is no such stack."""
+    child = ctx.child.state()
+    if child is None or (child.action, child.status) == (Action.DELETE, Status.COMPLETE):
+        return None
+    ctx.child.start(ctx.action)
+    return until_woken(ctx)
+
+
+def child_is_done(ctx: Context) -> bool | NotYet:
+    child = ctx.child.state()
+    if child is not None and child.failure is not None:
+        raise child.failure
+    if child is not None and child.status is Status.IN_PROGRESS:
+        return until_woken(ctx)
+    if ctx.action is not Action.DELETE and (child is None or child.action is Action.DELETE):
+        raise ResourceFailed("Its nested stack was deleted.")
+    return True
+
+
 class StackResource(ResourceType):
     acts_outside: ClassVar[bool] = False
     is_stack: ClassVar[bool] = True
@@ -47,7 +67,7 @@ class StackResource(ResourceType):
         return self.handle_create(ctx)
 
     def check_create_complete(self, ctx: Context, state: Json) -> bool | NotYet:
-        if (waiting := self._child_is_done(ctx, state)) is True:
+        if (waiting := child_is_done(ctx)) is True:
             self.refresh(ctx)
         return waiting
 
@@ -61,39 +81,25 @@ class StackResource(ResourceType):
         return self.check_create_complete(ctx, state)
 
     def handle_delete(self, ctx: Context) -> Json:
-        return self._start(ctx)
+        return start_child(ctx)
 
     def handle_suspend(self, ctx: Context) -> Json:
-        return self._start(ctx)
+        return start_child(ctx)
 
     def handle_resume(self, ctx: Context) -> Json:
-        return self._start(ctx)
+        return start_child(ctx)
 
     def handle_check(self, ctx: Context) -> Json:
-        return self._start(ctx)
+        return start_child(ctx)
 
     def handle_snapshot(self, ctx: Context) -> Json:
-        return self._start(ctx)
+        return start_child(ctx)
 
-    def _start(self, ctx: Context) -> Json:
-        child = ctx.child.state()
-        if child is None or (child.action, child.status) == (Action.DELETE, Status.COMPLETE):
-            return None
-        ctx.child.start(ctx.action)
-        return until_woken(ctx)
+    def check_delete_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        return child_is_done(ctx)
 
-    def _child_is_done(self, ctx: Context, state: Json) -> bool | NotYet:
-        child = ctx.child.state()
-        if child is not None and child.failure is not None:
-            raise child.failure
-        if child is not None and child.status is Status.IN_PROGRESS:
-            return until_woken(ctx)
-        if ctx.action is not Action.DELETE and (child is None or child.action is Action.DELETE):
-            raise ResourceFailed("Its nested stack was deleted.")
-        return True
-
-    check_delete_complete = check_suspend_complete = check_resume_complete = _child_is_done
-    check_check_complete = check_snapshot_complete = _child_is_done
+    check_suspend_complete = check_resume_complete = check_delete_complete
+    check_check_complete = check_snapshot_complete = check_delete_complete
 
 
 def inside(member: Resource | None, name: str, path: Sequence[str | int]) -> Json:

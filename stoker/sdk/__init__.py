@@ -3,6 +3,7 @@
 from app.contract import (
     UNKNOWN,
     Action,
+    Adoption,
     AllowedPattern,
     AllowedValues,
     Attribute,
@@ -31,6 +32,7 @@ from app.contract import (
     ResourceType,
     Retry,
     Schema,
+    Scope,
     SignalAddress,
     StackInfo,
     Status,
@@ -41,6 +43,7 @@ from app.contract import (
 )
 from app.contract.children import ChildView
 from app.contract.documents import Documents, DocumentsView
+from app.resources.companions import Companion, WithCompanions
 from app.resources.nested import StackResource, until_woken
 from app.resources.software.server import PollingServer
 from app.resources.timing import after_start
@@ -49,6 +52,7 @@ from app.template.constraints import Constraint
 __all__ = [
     "UNKNOWN",
     "Action",
+    "Adoption",
     "AllowedPattern",
     "AllowedValues",
     "Attribute",
@@ -56,6 +60,7 @@ __all__ = [
     "Child",
     "ChildState",
     "ChildView",
+    "Companion",
     "Constraint",
     "Context",
     "Custom",
@@ -82,12 +87,14 @@ __all__ = [
     "ResourceType",
     "Retry",
     "Schema",
+    "Scope",
     "SignalAddress",
     "StackInfo",
     "StackResource",
     "Status",
     "UnknownAttribute",
     "Verdict",
+    "WithCompanions",
     "after_start",
     "is_known",
     "select_path",

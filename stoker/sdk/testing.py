@@ -22,6 +22,7 @@ from app.engine.reading import Reader
 from app.engine.scope import outputs_of
 from app.engine.settings import EngineSettings
 from app.resources import builtin_catalog
+from app.service import moving
 from app.service.caller import Caller
 from app.service.home_region import OnlyHome
 from app.service.lifecycle import Lifecycle
@@ -198,9 +199,13 @@ class Stack:
         self.world.lifecycle.update(ADMIN, self.row, StackRequest(template, **request), patch=patch)
         return self
 
-    def delete(self) -> Self:
-        self.world.lifecycle.delete(self.row)
+    def delete(self, retain: Sequence[str] = ()) -> Self:
+        self.world.lifecycle.delete(self.row, retain)
         return self
+
+    def abandon(self) -> Json:
+        """The export, for `world.start(None, adopt_stack_data=...)`."""
+        return moving.export(self.world.lifecycle, ADMIN, self.row, abandon=True)
 
     def act(self, action: Action | str) -> Self:
         """SUSPEND, RESUME or CHECK."""
@@ -226,6 +231,10 @@ class Stack:
 
     def resource(self, name: str) -> Resource:
         return Reader(self.world.core).resource(self[name])
+
+    def companions(self, name: str) -> Mapping[str, Resource]:
+        """What a `WithCompanions` resource has adopted."""
+        return self.resource(name).child.resources()
 
     def signal(self, name: str, body: Json = None) -> None:
         signals.deliver(self.world.core, self[name], body)
