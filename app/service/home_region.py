@@ -47,7 +47,10 @@ class HomeRegion:
 
     def validate(self, fields: Mapping[str, Json]) -> None:
         with _translated():
-            validate(self._lifecycle, self._caller(), StackRequest(**fields))
+            try:
+                validate(self._lifecycle, self._caller(), StackRequest(**fields))
+            except TemplateError as error:  # the message is quoted inside another, and Heat quotes one fault
+                raise TemplateError(error.diagnostics[0]) from None
 
     def create(self, name: str, fields: Mapping[str, Json]) -> str:
         with _translated():

@@ -8,7 +8,7 @@ from app.engine.project_documents import ProjectDocuments, write
 from app.engine.reading import Reader
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Forbidden, NotFound
-from app.service.lifecycle import Lifecycle, refuse_update, refuse_while_busy
+from app.service.lifecycle import Lifecycle, refuse_if_protected, refuse_update, refuse_while_busy
 from app.service.requests import StackRequest, with_export
 from app.store import documents, pruning
 from app.store.rows import StackRow
@@ -36,6 +36,8 @@ def export(lifecycle: Lifecycle, caller: Caller, stack: StackRow, *, abandon: bo
                 raise NotFound(f"The Stack ({stack.name}) could not be found.")
             tx.stack_event(stack, f"The abandoned stack's export, with its secrets, was fetched by {caller.user}")
             return kept.body
+        if abandon:
+            refuse_if_protected(tx, stack)
         if abandon and stack.action != Action.DELETE:
             refuse_while_busy(stack)
         document = exporting.export(reader, stack)

@@ -37,7 +37,7 @@ def offline_problems(
     for node in spread.nodes():
         is_ours = not any(outer.remote for outer in node.lineage[:-1])
         if node.faults:
-            found.append(_invalid(node, "; ".join(fault.message for fault in node.faults)))
+            found.append(_invalid(node, node.faults[0].message))
         elif node.remote and is_ours and node.place.is_wanted and node.region is not UNKNOWN:
             found += ask(node)
         elif node.kind and node.kind.admin_only and not is_ours and not sketch.blueprint.bundle.admin:

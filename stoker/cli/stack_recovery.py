@@ -46,28 +46,35 @@ def recover(
         if RECOVERED_TAG not in (earlier[0]["tags"] or ()):
             raise StokerError(f"this region has a stack named {name} that is not a recovery; recover in another")
         stack = client.find(earlier[0]["id"])
+        _mark_unrecovered(client, stack)  # the earlier run may have been interrupted
         send = partial(client.update, stack, fields | {"tags": earlier[0]["tags"]})
         follow(client, stack, "UPDATE", send, output=output)
     else:
         stack = client.create(name, fields | {"tags": [RECOVERED_TAG]})
         follow(client, stack, "CREATE", output=output)
-    if missing := _unrecovered(client, stack):
+    if missing := _mark_unrecovered(client, stack):
         heading = f"{name} is rebuilt without these parts; run this again when they can be reached:"
         raise StokerError("\n  ".join([heading, *missing]))
     typer.echo(one_line(f"{name} is recovered, with all its parts."), err=True)
 
 
-def _unrecovered(client: "Client", stack: "StackRef") -> list[str]:
-    """A part that was missed has an event that says why, and still no physical id."""
+def _mark_unrecovered(client: "Client", stack: "StackRef") -> list[str]:
+    """Says which parts were missed, and why. An update passes a group's healthy members by, so these are marked."""
     from app.planning.parts import NOT_RECOVERED
-    from stoker.client.http import ALL_LEVELS
+    from stoker.client.http import ALL_LEVELS, linked_stack
     from stoker.client.tree import build_tree
     from stoker.client.watch import EventNamer
 
-    tree = build_tree(client.show(stack, outputs=False), client.resources(stack, ALL_LEVELS))
+    listed = client.resources(stack, ALL_LEVELS)
+    empty = {(linked_stack(one, "stack"), one["resource_name"]) for one in listed if not one["physical_resource_id"]}
     namer = EventNamer(stack)
-    namer.learn(tree)
-    events = namer.name(client.events(stack, ALL_LEVELS))
-    why = {one.path: one.reason.removeprefix(NOT_RECOVERED) for one in events if one.reason.startswith(NOT_RECOVERED)}
-    empty = [path for path, node in tree.walk(f"{tree.name}/") if not node.physical_id]
-    return [one_line(f"{path}: {why[path]}") for path in empty if path in why]
+    namer.learn(build_tree(client.show(stack, outputs=False), listed))
+    latest = {
+        key: event
+        for event in client.events(stack, ALL_LEVELS)
+        if (key := (namer.owner(event), event["resource_name"])) in empty
+        and event["resource_status_reason"].startswith(NOT_RECOVERED)
+    }
+    for (owner, name), event in latest.items():
+        client.mark_unhealthy(owner, name, event["resource_status_reason"])
+    return sorted(one_line(f"{e.path}: {e.reason.removeprefix(NOT_RECOVERED)}") for e in namer.name(latest.values()))
