@@ -50,6 +50,8 @@ def back_up(settings: Settings, file: Path) -> None:
         source = backup.file_of(database)
         if file.exists():
             raise StokerError(f"{file} exists already")
+        if not file.parent.is_dir():
+            raise StokerError(f"there is no folder {file.parent}")
         descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}-")
         os.close(descriptor)
         try:
@@ -66,7 +68,7 @@ def restore(settings: Settings, file: Path, *, replace: bool) -> None:
         if target.exists() and not replace:
             raise StokerError(f"{target} exists already; add --replace to overwrite it")
         # A copy is tried first, so that a wrong file or key leaves the database as it is.
-        with tempfile.TemporaryDirectory(dir=state.path) as scratch:
+        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             with connected(StateFolder(Path(scratch)).database_url) as trial:
                 copy = backup.file_of(trial)
                 backup.copy(file, copy)
@@ -74,7 +76,7 @@ def restore(settings: Settings, file: Path, *, replace: bool) -> None:
                 if not Vault.exists(trial):
                     raise StokerError(f"{file} is not a backup of a Stoker that has run")
                 Vault.unlock(trial, secret_key(settings))
-            backup.copy(copy, target)
+            backup.put_in_place(copy, target)
 
 
 def change_key(settings: Settings, new_key: str) -> None:

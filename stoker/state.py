@@ -17,6 +17,7 @@ class StateFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.token_file = self.path / "token"
+        self.old_keys_file = self.path / "secret.key.old"
         self._key_file = self.path / "secret.key"
         self._next_key_file = self.path / "secret.key.next"
         self._database_file = self.path / "stoker.db"
@@ -74,7 +75,11 @@ class StateFolder:
         return self._ensure_secret(self._next_key_file)
 
     def switch_to_next_key(self) -> None:
-        self._write(self._key_file, self._read(self._next_key_file))
+        """The old key is kept, because the backups made so far need it."""
+        old, new, retired = self.secret_key(), self._read(self._next_key_file), self._read(self.old_keys_file).split()
+        if old not in (new, *retired):
+            self._write(self.old_keys_file, "\n".join([*retired, old]))
+        self._write(self._key_file, new)
         self._next_key_file.unlink()
 
     def ensure_token(self) -> str:

@@ -14,6 +14,14 @@ def file_of(database: Database) -> Path:
     return Path(url.database)
 
 
+def put_in_place(source: Path, target: Path) -> None:
+    """Nothing may have the target open. It is never read, because a restore often follows damage."""
+    for suffix in ("-wal", "-shm", "-journal"):  # SQLite would apply them to the new file
+        target.with_name(target.name + suffix).unlink(missing_ok=True)
+    source.chmod(0o600)
+    source.replace(target)
+
+
 def copy(source: Path, target: Path) -> None:
     """All or nothing. A source that is damaged is refused."""
     try:
@@ -22,5 +30,6 @@ def copy(source: Path, target: Path) -> None:
                 raise StoreError(f"{source} is damaged: {verdict}")
             with closing(sqlite3.connect(target)) as duplicate:
                 original.backup(duplicate)
+                duplicate.execute("PRAGMA journal_mode=DELETE")  # one file, which a read-only folder can hold
     except sqlite3.Error as error:
         raise StoreError(f"Could not copy {source}: {error}") from error

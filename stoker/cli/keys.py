@@ -23,7 +23,7 @@ def rotate(database_url: DatabaseUrl = None, state_dir: StateDir = None) -> None
     new_key = os.environ.get("STOKER_NEW_SECRET_KEY", "")
     if not (settings.secret_key or new_key):
         maintenance.rotate_generated_key(settings)
-        typer.echo("The state folder has a new key. Older backups still need the old one.")
+        typer.echo("The state folder has a new key. Older backups need the old one, which is in secret.key.old.")
         return
     if len(new_key) < 32 or new_key == settings.secret_key:
         raise StokerError("set STOKER_NEW_SECRET_KEY to a new key of at least 32 characters")

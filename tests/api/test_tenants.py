@@ -67,6 +67,7 @@ def owned(api, world):
         "config_id": config,
         "deployment_id": made["software_deployment"]["id"],
         "server_id": "vm-of-demo",
+        "plan_id": plan,
         "type_name": "OS::Heat::None",
         "template_version": "heat_template_version.2021-04-16",
     }

@@ -25,11 +25,18 @@ def shop(size="small"):
     return {"template": site(scaling_group(2, definition={"type": "member.yaml"})), "files": files}
 
 
+def leave_documents(api, path):
+    api.ok("POST", f"{path}/drift", {}, 202)
+    api.world.run_until_idle()
+    api.ok("PUT", f"{path}/plan?save=True", shop("large"))
+
+
 def test_a_deleted_tree_is_kept_for_a_month_and_then_leaves_nothing(api, world, web, monkeypatch):
     monkeypatch.setattr(pruning, "EVENTS_AT_ONCE", 10)
     path = api.create(**shop(), environment={"event_sinks": [{"type": "webhook", "target": f"{web.url}/open"}]})
     api.ok("POST", f"{path}/snapshots", {})
     api.settle(path, "SNAPSHOT_COMPLETE")
+    leave_documents(api, path)
     api.ok("DELETE", path, status=204)
     world.run_until_idle()
 
@@ -44,6 +51,7 @@ def test_a_deleted_tree_is_kept_for_a_month_and_then_leaves_nothing(api, world, 
 
 def test_an_abandoned_stacks_export_goes_with_it(api, world):
     path = api.create(**shop())
+    leave_documents(api, path)
     api.ok("DELETE", f"{path}/abandon")
     let_pass(world, 31)
     assert [world.count(table) for table in OF_A_STACK] == [0] * len(OF_A_STACK)
