@@ -54,14 +54,16 @@ class _Server:
     def __init__(self, folder, command, **popen_options):
         self.port = free_port()
         self.process = None
+        self.arguments = []  # added to the command at the next start
         self._log = folder / "server.log"
         self._command = command
         self._popen_options = {"cwd": folder, **popen_options}
 
     def start(self):
         with self._log.open("ab") as log:
+            command = [*self._command(self.port), *self.arguments]
             self.process = subprocess.Popen(
-                self._command(self.port), stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self._popen_options
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, **self._popen_options
             )
         wait_until(lambda: self.process.poll() is not None or self._answers(), timeout=60)
         assert self.process.poll() is None, self._log.read_text()
@@ -84,12 +86,14 @@ class _Server:
 class Redis(_Server):
     """Keeps nothing across a restart."""
 
+    password = None
+
     @property
     def url(self):
         return f"redis://127.0.0.1:{self.port}/0"
 
     def client(self):
-        return redis.Redis.from_url(self.url, retry=None)
+        return redis.Redis.from_url(self.url, password=self.password, retry=None)
 
     def _answers(self):
         try:
@@ -107,6 +111,11 @@ class PostgreSQL(_Server):
     @property
     def url(self):
         return self._url("postgres")
+
+    @property
+    def programs(self):
+        """The folder of the pg_dump and pg_restore that match this server."""
+        return self._command(self.port)[0].parent
 
     def create_database(self):
         """The URL of a new, empty database, so that tests can share a server."""
