@@ -18,10 +18,11 @@ _LEFT_BEHIND = (
 
 
 def records(export: Json, prefix: str = "") -> Iterator[tuple[str, Json]]:
-    """Every resource and nested stack, with its path."""
+    """Every resource and nested stack, with its path. Heat's record of an empty nested stack is empty."""
     for name, record in sorted((export.get("resources") or {}).items()):
-        yield prefix + name, record
-        yield from records(record, f"{prefix}{name}/")
+        if record:
+            yield prefix + name, record
+            yield from records(record, f"{prefix}{name}/")
 
 
 def identities(export: Json) -> dict[str, str | None]:

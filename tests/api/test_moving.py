@@ -74,3 +74,14 @@ def test_a_snapshot_from_taking_to_deleting(api, cloud):
 
     api.ok("DELETE", snapshot, status=204)
     api.refused(404, "GET", snapshot)
+
+
+def test_an_adoption_can_be_checked_without_being_made(api):
+    path = api.create(SHOP)
+    body = {"stack_name": "copy", "adopt_stack_data": json.dumps(api.get(f"{path}/export"))}
+    assert "m1 already belongs to db" in api.refused(400, "POST", "/adoptions/check", body)["message"]
+    api.refused(400, "POST", "/adoptions/check", {"stack_name": "copy", "template": SHOP})
+
+    api.ok("DELETE", f"{path}/abandon")
+    api.ok("POST", "/adoptions/check", body, 204)
+    assert api.get("/stacks")["stacks"] == []
