@@ -6,6 +6,7 @@ from typing import Protocol
 from celery import Celery
 
 from app.engine.doorbell import StepKind
+from app.store.database import Unavailable
 from workers.housekeeping import Outage
 
 TICK_TASK = "stoker.schedule.tick"
@@ -50,4 +51,5 @@ def _register_step(celery: Celery, engine: Engine, kind: StepKind) -> None:
         """The label is there for Flower to show."""
         engine.run(kind, step_id)
 
-    celery.task(step, name=kind.value, shared=False, lazy=False)
+    # An outage is logged once by the sweep, and needs no traceback for every step.
+    celery.task(step, name=kind.value, throws=(Unavailable,), shared=False, lazy=False)

@@ -26,6 +26,7 @@ from app.store.vault import Vault
 log = logging.getLogger("stoker.engine")
 STACK_TYPE = "OS::Heat::Stack"
 _EVENTS_PER_TICK = 1 << 20
+_SHORTEST_IDLE_LIMIT = 3.0  # a large stack's planning pauses between statements
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Core:
 
     def __post_init__(self) -> None:
         self.library = Library(self.vault, self.catalog, self.settings.region)
+        self.database.end_idle_transactions_after(max(self.settings.lease_seconds, _SHORTEST_IDLE_LIMIT))
         self._fairness = Fairness()
         self.identities: Recent[Identity] = Recent(10_000)
 

@@ -13,6 +13,8 @@ from sqlalchemy.sql.functions import FunctionElement
 from app.store.prepared import PreparedStatements
 
 _MOST_IDLE = 16
+# A server that has vanished from the network is given up in about half a minute, and not after TCP's two hours.
+_NETWORK_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 Clock = Callable[[], float]
 Parameters = dict[str, Any] | Sequence[dict[str, Any]] | None
 
@@ -83,7 +85,7 @@ class Database:
                 isolation_level="AUTOCOMMIT",
                 poolclass=NullPool,
                 hide_parameters=True,
-                connect_args={"timeout": 30, "check_same_thread": False} if self._on_sqlite else {"connect_timeout": 5},
+                connect_args={"timeout": 30, "check_same_thread": False} if self._on_sqlite else _NETWORK_PATIENCE,
             )
         except ImportError as error:
             raise StoreError('PostgreSQL needs its extra: pip install ".[postgresql]"') from error
@@ -99,6 +101,12 @@ class Database:
         self._writer_lock = threading.Lock() if self._on_sqlite else nullcontext()
         self.reader = Session(self._run_alone)
         self.writer = Session(self._write_alone)
+
+    def end_idle_transactions_after(self, seconds: float) -> None:
+        """A process that freezes inside a transaction holds its locks, and PostgreSQL alone can take them back."""
+        if not self._on_sqlite:
+            begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = {round(seconds * 1000)}"
+            self._begin = {False: [begin], True: [f"{begin}; SET LOCAL synchronous_commit = on"]}
 
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[Session]:
@@ -144,17 +152,17 @@ class Database:
 
     def _give_back(self, link: "_Link", error: BaseException | None = None) -> None:
         if isinstance(error, Unavailable):  # if the server restarted, the idle connections are dead too
-            link.connection.close()
+            link.close()
             self._close_idle()
         elif len(self._idle) >= _MOST_IDLE:
-            link.connection.close()
+            link.close()
         else:
             self._idle.append(link)
 
     def _close_idle(self) -> None:
         with suppress(IndexError):
             while True:
-                self._idle.pop().connection.close()
+                self._idle.pop().close()
 
     def upgrade(self) -> None:
         from app.store import migrate
@@ -182,6 +190,11 @@ class _Link:
         self._cursor: Any = connection.connection.cursor()
         self.session = Session(self.run)
 
+    def close(self) -> None:
+        """Closing alone would first roll back, which fails on a connection that is lost."""
+        self.connection.invalidate()
+        self.connection.close()
+
     def command(self, sql: str) -> None:
         try:
             self._cursor.execute(sql)
@@ -204,10 +217,13 @@ class _Link:
         except self._driver.Error as error:
             raise self._translated(error) from error
 
+    def _is_closed(self) -> bool:
+        return bool(getattr(self._cursor.connection, "closed", False))
+
     def _translated(self, error: Exception) -> Exception:
         if isinstance(error, self._driver.IntegrityError):
             return Duplicate(str(error))
-        if isinstance(error, self._driver.OperationalError | self._driver.InterfaceError):
+        if isinstance(error, self._driver.OperationalError | self._driver.InterfaceError) or self._is_closed():
             return _unavailable(error)
         return StoreError(f"The database refused a statement: {error}")
 

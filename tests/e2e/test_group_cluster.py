@@ -1,6 +1,5 @@
 """Scaling with two of everything: APIs, workers and beats as processes, on Redis and PostgreSQL."""
 
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
@@ -8,11 +7,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import urllib3
 
-from tests.e2e.test_cluster import Cluster
 from tests.support.alarms import alertmanager, aodh
+from tests.support.cluster import Cluster
 from tests.support.groups import scaling_group, site
 from tests.support.servers import free_port, postgresql_server, redis_server, wait_until
-from tests.support.stoker import BIN
 from tests.support.world import resource
 
 GROUP = scaling_group(10, definition={"type": "OS::Heat::None"}, group={"max_size": 500})
@@ -20,12 +18,10 @@ GROUP = scaling_group(10, definition={"type": "OS::Heat::None"}, group={"max_siz
 
 class Doubled(Cluster):
     def start(self):
-        subprocess.run([BIN / "stoker", "db", "upgrade"], env=self.env, cwd=self.folder, check=True)
-        self.parts, self.ports = [], (self.port, free_port())
-        for port in self.ports:
-            self._run("beat")
-            self._run("worker", "--public-url", self.url)
-            self.process = self._run("api", "--port", str(port))
+        super().start()
+        self.ports = (self.port, free_port())
+        self.run("beat")
+        self.run("api", "--port", str(self.ports[1]))
         wait_until(lambda: all(self.log.read_text().count(f"{part}  ") == 2 for part in ("Beat", "Worker", "API")), 90)
 
     def group(self, path):
@@ -42,8 +38,7 @@ class Doubled(Cluster):
 @contextmanager
 def doubled(folder):
     with postgresql_server() as postgresql, redis_server() as redis, ExitStack() as running:
-        urls = {"STOKER_DATABASE_URL": postgresql.create_database(), "STOKER_BROKER_URL": redis.url}
-        made = Doubled(folder, STOKER_SECRET_KEY="k" * 32, **urls)
+        made = Doubled(folder, postgresql, redis)
         running.callback(made.stop)
         made.start()
         yield made
