@@ -2,13 +2,14 @@
 
 import json
 import time
+from dataclasses import replace
 
 import pytest
 
 from app.engine import fetching
 from app.engine.settings import EngineSettings
 from tests.support.api import Api
-from tests.support.web import answer
+from tests.support.web import answer, web_server, write_certificate
 from tests.support.world import World, hot
 
 TEMPLATE = json.dumps(hot(outputs={"word": "ü"}), ensure_ascii=False).encode()
@@ -101,3 +102,16 @@ def test_a_server_that_drips_is_cut_off(web, start):
     web.routes["/"] = endless(start, b"#", 0.05)
     with pytest.raises(fetching.FetchError, match=r"longer than the limit of 0\.3 s"):
         fetching.get(web.url, EngineSettings(fetch_allow=(web.url,), fetch_seconds=0.3))
+
+
+def test_https_needs_a_trusted_certificate_and_has_the_same_time_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(fetching, "_tls", fetching._tls.__wrapped__)  # so that the trusted roots are read again
+    with web_server(certificate := write_certificate(tmp_path / "server.pem")) as web:
+        web.routes = {"/": answer(body=TEMPLATE), "/slow": endless(b"HTTP/1.0 200 OK\r\n\r\n", b"#", 0.05)}
+        settings = EngineSettings(fetch_allow=(web.url,))
+        with pytest.raises(fetching.FetchError, match="CERTIFICATE_VERIFY_FAILED"):
+            fetching.get(web.url, settings)
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert fetching.get(web.url, settings) == TEMPLATE
+        with pytest.raises(fetching.FetchError, match="longer than the limit"):
+            fetching.get(f"{web.url}/slow", replace(settings, fetch_seconds=0.3))
