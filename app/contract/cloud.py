@@ -32,6 +32,10 @@ class Cloud:
         """Credentials with the caller's own rights, or None if the types need none from the caller."""
         return None
 
+    def user_of(self, login: Json) -> str | None:
+        """Whose rights a login has."""
+        return None
+
     def log_in(self, credentials: Json) -> Json:
         """A login with the rights of these credentials, from which another stack can get its own."""
         return None

@@ -45,6 +45,7 @@ class Property:
     keys: Mapping[str, "Property"] | None = None  # the schema of a map
     items: "Property | None" = None  # the schema of a list's items
     secret: bool = False
+    if_null: Json = None  # what a null that is written out stands for, where that differs from leaving it out
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,7 @@ def _conform_map(schema: Schema, values: dict[str, Json], path: Path, problems: 
     for key, declared in schema.items():
         value = values.get(key)
         if value is None:
-            value = declared.default
+            value = declared.if_null if key in values and declared.if_null is not None else declared.default
         if value is None and declared.required:
             if key not in values:
                 problems.append(Problem(f"Property {key} not assigned", path, code="missing-property"))

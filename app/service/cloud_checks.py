@@ -1,6 +1,6 @@
 """What only the caller's cloud can say about a request: whether its services exist, and the things that it names."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
@@ -64,6 +64,8 @@ class CloudLifecycle(Lifecycle):
     def _delegation(
         self, caller: Caller | None, stack: StackRow, *, needed: bool
     ) -> Iterator[Callable[[Transaction], None]]:
+        if caller is not None and caller.login is not None:  # a region's part follows its master to a new holder
+            caller = replace(caller, user=self.core.cloud.user_of(caller.login) or caller.user)
         with cloud_errors_as_refusals(), super()._delegation(caller, stack, needed=needed) as delegate:
             yield delegate
 
@@ -75,32 +77,38 @@ class CloudChecks:
         self._why_absent = cache(lambda service: cloud.why_unavailable(caller.login, service))
         self._violation = cache(lambda constraint, value: cloud.violation(caller.login, constraint, value))
         self._found: dict[int, list[Diagnostic]] = {}
+        self._root: Sketch | None = None
+        self._made_here: set[str] = set()
 
     def why_unavailable(self, kind: ResourceType) -> str | None:
         return self._why_absent(kind.service) if kind.service else None
 
     def applied_to(self, sketch: Sketch, *, names: bool = True) -> Sketch:
         """Adds what it finds to the sketch's diagnostics. Without `names`, only services are checked."""
+        self._root = sketch
+        self._made_here = {kind for _, one in sketch.walk() for kind in getattr(one.kind, "makes", ())}
         sketch.diagnostics = [*sketch.diagnostics, *self._stack(sketch, names)]
         return sketch
 
     def _stack(self, stack: Sketch, names: bool) -> list[Diagnostic]:
         if id(stack) not in self._found:  # stacks that are alike share a sketch
-            found = list(self._parameters(stack)) if names else []
+            # A nested stack may name what its parent is yet to make.
+            asked = CLOUD_CONSTRAINTS - (set() if stack is self._root else self._made_here) if names else frozenset()
+            found = list(self._parameters(stack, asked))
             for sketched in stack.resources.values():
-                found += self._resource(sketched, names)
+                found += self._resource(sketched, names, asked)
             secrets = stack.blueprint.secrets
             self._found[id(stack)] = [replace(one, message=mask_text(one.message, secrets)) for one in found]
         return self._found[id(stack)]
 
-    def _parameters(self, stack: Sketch) -> Iterator[Diagnostic]:
+    def _parameters(self, stack: Sketch, asked: Set[str]) -> Iterator[Diagnostic]:
         template = stack.blueprint.template
         for name, declared in template.parameters.items() if template else ():
-            for complaint in self._complaints(declared.constraints, stack.blueprint.parameters.get(name)):
+            for complaint in self._complaints(declared.constraints, stack.blueprint.parameters.get(name), asked):
                 message = f"Parameter '{name}' is invalid: {complaint}"
                 yield Diagnostic("bad-parameter", message, path=("parameters", name))
 
-    def _resource(self, sketched: SketchedResource, names: bool) -> Iterator[Diagnostic]:
+    def _resource(self, sketched: SketchedResource, names: bool, asked: Set[str]) -> Iterator[Diagnostic]:
         spec, kind = sketched.spec, sketched.kind
         here = ("resources", spec.name)
         if why := self.why_unavailable(kind):
@@ -111,7 +119,7 @@ class CloudChecks:
             message = f'The deletion policy "Snapshot" is not supported for {kind.name}. Use Retain.'
             yield Diagnostic("bad-resource", message, spec.position("deletion_policy"), (*here, "deletion_policy"))
         elif names and spec.external_id is None:
-            for path, complaint in self._values(kind.properties or {}, sketched.properties, ()):
+            for path, complaint in self._values(kind.properties or {}, sketched.properties, (), asked):
                 message = mask_text(complaint, declared_secrets(kind.properties, sketched.properties))
                 at = spec.position("properties", *path) or spec.position()
                 yield Diagnostic("invalid-property", message, at, (*here, "properties", *map(str, path)))
@@ -122,21 +130,23 @@ class CloudChecks:
                 path = ("resources", via, *found.path)
                 yield replace(found, path=tuple(map(str, path)), at=found.at or spec.position(), severity=severity)
 
-    def _values(self, schema: Mapping[str, Property], values: Json, path: Path) -> Iterator[tuple[Path, str]]:
+    def _values(
+        self, schema: Mapping[str, Property], values: Json, path: Path, asked: Set[str]
+    ) -> Iterator[tuple[Path, str]]:
         for key, declared in schema.items() if isinstance(values, dict) else ():
-            yield from self._value(declared, values.get(key), (*path, key))
+            yield from self._value(declared, values.get(key), (*path, key), asked)
 
-    def _value(self, declared: Property, value: Json, path: Path) -> Iterator[tuple[Path, str]]:
-        yield from ((path, complaint) for complaint in self._complaints(declared.constraints, value))
+    def _value(self, declared: Property, value: Json, path: Path, asked: Set[str]) -> Iterator[tuple[Path, str]]:
+        yield from ((path, complaint) for complaint in self._complaints(declared.constraints, value, asked))
         if declared.keys:
-            yield from self._values(declared.keys, value, path)
+            yield from self._values(declared.keys, value, path, asked)
         elif declared.items and isinstance(value, list):
             for index, item in enumerate(value):
-                yield from self._value(declared.items, item, (*path, index))
+                yield from self._value(declared.items, item, (*path, index), asked)
 
-    def _complaints(self, constraints: Sequence[Constraint], value: Json) -> Iterator[str]:
+    def _complaints(self, constraints: Sequence[Constraint], value: Json, asked: Set[str]) -> Iterator[str]:
         for rule in constraints:
-            if isinstance(rule, Custom) and rule.name in CLOUD_CONSTRAINTS:
+            if isinstance(rule, Custom) and rule.name in asked:
                 for item in value if isinstance(value, list) else [value]:
                     if isinstance(item, str | int) and item != "" and (why := self._violation(rule.name, str(item))):
                         yield rule.description or f"Error validating value '{item}': {why}"

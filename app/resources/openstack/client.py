@@ -29,9 +29,18 @@ class Collection:
     one: str
     many: str
     version: str | None = None  # the microversion
+    query: tuple[tuple[str, str], ...] = ()  # sent with every show, listing and delete
 
     def at(self, thing_id: str, *rest: str) -> str:
         return "/".join([self.path, *map(_segment, (thing_id, *rest))])
+
+    @property
+    def detailed(self) -> Collection:
+        """Nova and Cinder list only names and ids, except here."""
+        return replace(self, path=f"{self.path}/detail")
+
+    def since(self, version: str) -> Collection:
+        return replace(self, version=version)
 
     def below(self, parent: Collection, parent_id: str) -> Collection:
         return replace(self, path=parent.at(parent_id) + self.path)
@@ -125,7 +134,7 @@ class Client:
 
     def get(self, where: Collection, thing_id: str, **query: Json) -> Json:
         """None if there is no such thing."""
-        reply = self.send_if_there(where, "GET", where.at(thing_id), params=query)
+        reply = self.send_if_there(where, "GET", where.at(thing_id), params=dict(where.query) | query)
         return reply and (reply[where.one] if where.one else reply)
 
     def create(self, where: Collection, body: Json) -> Json:
@@ -136,13 +145,14 @@ class Client:
         return self.send(where, method, where.at(thing_id), {where.one: body})[where.one]
 
     def delete(self, where: Collection, thing_id: str, **query: Json) -> None:
-        self.send_if_there(where, "DELETE", where.at(thing_id), params=query)
+        self.send_if_there(where, "DELETE", where.at(thing_id), params=dict(where.query) | query)
 
     def act(self, where: Collection, thing_id: str, action: str, arguments: Json = None) -> None:
         self.send(where, "POST", where.at(thing_id, "action"), {action: arguments})
 
     def list(self, where: Collection, **query: Json) -> Iterator[Json]:
         """Every page. Of a link only the query is used: behind a proxy, its host is often wrong."""
+        query = dict(where.query) | query
         while True:
             page = self.send(where, "GET", where.path, params=query)
             yield from page[where.many]

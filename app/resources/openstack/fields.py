@@ -159,13 +159,23 @@ def _sent(declared: Property, value: Json) -> Json:
     return value
 
 
+@dataclass(frozen=True)
+class AsWritten:
+    """A live value that is in the template's words already."""
+
+    value: Json
+
+
 def as_given(schema: Schema, given: Mapping[str, Json], live: Mapping[str, Json], find: Find) -> dict[str, Json]:
     """The live values of what a template set, in its own words wherever those are still true."""
-    pairs = ((key, wire_key(key, one)) for key, one in schema.items() if given.get(key) is not None)
+    # What is not sent as it is can be read under its own name.
+    pairs = ((key, wire_key(key, one) or key) for key, one in schema.items() if given.get(key) is not None)
     return {key: _as_given(schema[key], given[key], live[wire], find) for key, wire in pairs if wire in live}
 
 
 def _as_given(declared: Property, given: Json, live: Json, find: Find) -> Json:
+    if isinstance(live, AsWritten):
+        return live.value
     if declared.keys and isinstance(given, Mapping) and isinstance(live, Mapping):
         return {**given, **as_given(declared.keys, given, live, find)}
     if (items := declared.items) and isinstance(given, list) and isinstance(live, list):
@@ -176,6 +186,8 @@ def _as_given(declared: Property, given: Json, live: Json, find: Find) -> Json:
                 kept.append(item)
         return [*kept, *(_from_wire(items, one) for one in others)]
     if isinstance(declared, Field) and declared.refers and given and find(declared.refers, given) == live:
+        return given
+    if declared.items and not given and not live:
         return given
     return given if _plainly(given) == _plainly(live) else live
 

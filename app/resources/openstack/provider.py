@@ -28,6 +28,8 @@ _SECONDS_BEFORE_TRYING_AGAIN = 5
 class OpenStack(Cloud):
     """This base has no credentials, so its types can be described and validated, but cannot act."""
 
+    delegates = False  # whether a stack needs credentials of its own
+
     def client(self, credentials: Json) -> Client:
         raise ResourceFailed("No cloud is configured.", kind="ResourceTypeUnavailable")
 
@@ -100,6 +102,8 @@ class OwnCloud(_Configured):
 class DelegatingCloud(_Configured):
     """An operator's service. Its own user checks tokens and holds trusts, and makes nothing."""
 
+    delegates = True
+
     def __init__(self, name: str, region: str, *, calls: int = 6, timeout: float = 60) -> None:
         super().__init__(name, region, calls, timeout)
         self._trusted = lru_cache(maxsize=256)(lambda trust_id: self.sessions.trusted(trust_id))
@@ -142,6 +146,9 @@ class DelegatingCloud(_Configured):
                 "allow_redelegation": True,  # a stack in another region gets its own trust from this one
             }
             return {"trust_id": Client(self._connection(login)).create(_TRUSTS, trust)["id"]}
+
+    def user_of(self, login: Json) -> str | None:
+        return str(login["access"]["token"]["user"]["id"])
 
     def log_in(self, credentials: Json) -> Json:
         if credentials is None or "trust_id" not in credentials:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from app.contract import Action, Context, Json, Resource, ResourceFailed
+from app.contract import UNKNOWN, Action, Context, Json, Resource, ResourceFailed
 from app.resources.openstack import fields
 from app.resources.openstack.client import Collection
 from app.resources.openstack.faults import Refused
+from app.resources.openstack.names import KINDS
 from app.resources.openstack.staged import CloudType, Job, Stage
 
 # Keys of `ctx.data`, for a create that has nowhere to put a stamp.
@@ -24,6 +25,8 @@ class RestType(CloudType):
     status_key: ClassVar[str] = "status"
     pending: ClassVar[Sequence[str]] = ()  # the statuses that are waited out
     failed: ClassVar[Sequence[str]] = ("ERROR",)
+    healthy: ClassVar[Sequence[str]] = ()  # if only some statuses pass a check
+    inside: ClassVar[tuple[str, Collection] | None] = None  # the property that names what it is a part of
     lingers: ClassVar[bool] = False  # it is still there for a while after its delete is accepted
     # Two cannot exist with equal values of these properties, so the one that is replaced has to `give_way` first.
     exclusive: ClassVar[Sequence[str]] = ()
@@ -32,12 +35,15 @@ class RestType(CloudType):
         super().__init_subclass__()
         if "collection" in vars(cls):
             cls.service = cls.collection.service
+            cls.makes = [kind for kind, where in KINDS.items() if where.path == cls.collection.path]
         cls.holds_exclusively = cls.holds_exclusively or bool(cls.exclusive)
 
     # What a type may add to its declaration
 
     def where(self, job: Job) -> Collection:
-        return self.collection
+        if self.inside is None:
+            return self.collection
+        return self.collection.below(self.inside[1], job.recalled(self.inside[0]))
 
     def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
         """What is sent for these properties: all of them in a create, and those that changed in an update."""
@@ -58,9 +64,9 @@ class RestType(CloudType):
         """Apply the properties that have calls of their own, if `job.touches` them."""
         return None
 
-    def clashes(self, job: Job, other: Mapping[str, Json]) -> bool:
+    def clashes(self, job: Job, other: Resource) -> bool:
         mine = [job.given[key] for key in self.exclusive]
-        return any(mine) and mine == [other[key] for key in self.exclusive]
+        return all(mine) and mine == [self.given(other)[key] for key in self.exclusive]
 
     def give_way(self, job: Job, other: Resource) -> bool | None:
         """Free what `other` holds. By default it is deleted, and a rollback makes it again."""
@@ -83,16 +89,12 @@ class RestType(CloudType):
         return self.make_room, self.reclaim, self.update, self.settle, self.reconfigure, self.record
 
     def deleting(self) -> Sequence[Stage]:
-        return self.find_unrecorded, self.delete, self.vanish
-
-    def rivals(self, job: Job) -> list[Resource]:
-        others = job.ctx.namesakes() if self.holds_exclusively else ()
-        return [other for other in others if other.implementation == self.name and other.physical_id]
+        return self.find_unrecorded, self.delete, self.vanish, self.withdraw_news
 
     def make_room(self, job: Job) -> bool:
         if job.changed is None and job.id:  # an earlier attempt got past this
             return True
-        clashing = [other for other in self.rivals(job) if self.clashes(job, self.given(other))]
+        clashing = [other for other in self.rivals(job) if self.clashes(job, other)]
         return False not in [self.give_way(job, other) for other in clashing]
 
     def reclaim(self, job: Job) -> bool | None:
@@ -175,6 +177,14 @@ class RestType(CloudType):
         status = live.get(self.status_key)
         return f"Went to status {status}" if status in self.failed else None
 
+    def handle_check(self, ctx: Context) -> None:
+        super().handle_check(ctx)
+        if self.healthy and (status := ctx.attributes["show"][self.status_key]) not in self.healthy:
+            raise ResourceFailed(f"Its status is {status}, and not {' or '.join(self.healthy)}.", kind="Error")
+
+    def can_be_read(self, given: Mapping[str, Json]) -> bool:
+        return self.inside is None or given[self.inside[0]] is not UNKNOWN
+
     # Finding it again
 
     def _whole_body(self, job: Job) -> dict[str, Json]:
@@ -227,3 +237,18 @@ class RestType(CloudType):
         if ctx.taken_over and _STRANGERS in ctx.data:
             ctx.data[_SENT] = True
         super().handle_cancel(ctx, state)
+
+
+class UniquelyNamed(RestType):
+    """Its name is unique and can be changed, so the one that is replaced steps aside and keeps all that it holds."""
+
+    stamp_in = None
+    exclusive = ("name",)
+
+    def give_way(self, job: Job, other: Resource) -> None:
+        if job.cloud.get(self.where(job), other.physical_id or ""):
+            job.cloud.update(self.where(job), other.physical_id or "", {"name": f"replaced-{other.token}"})
+
+    def take_back(self, job: Job) -> None:
+        if self.existing(job)["name"] == f"replaced-{job.ctx.token}":
+            job.saw(job.cloud.update(self.where(job), job.id, self.body(job, ["name"])))

@@ -7,6 +7,7 @@ from math import inf
 from typing import ClassVar
 
 from app.contract import (
+    Action,
     Change,
     Context,
     Json,
@@ -18,14 +19,16 @@ from app.contract import (
     Retry,
     Schema,
     Verdict,
+    select_path,
 )
 from app.resources.openstack import fields, names
 from app.resources.openstack.client import Client
-from app.resources.openstack.faults import Busy
+from app.resources.openstack.faults import Busy, Refused
 from app.resources.openstack.provider import OpenStack
 
 # Keys of `ctx.data`.
-_PROGRESS, _TROUBLE, _IDS = "progress", "trouble_since", "ids"
+_PROGRESS, _TROUBLE, _IDS, _BROKEN, _TOLD = "progress", "trouble_since", "ids", "broken", "told"
+_NEWS = "cloud_news"  # a kind of document: what one resource did to another thing, under that thing's id
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Job:
     given: dict[str, Json]  # the properties, under their present names
     old: dict[str, Json] = field(default_factory=dict)
     changed: frozenset[str] | None = None  # None unless this is an update
+    undoing: bool = False  # the update is part of a rollback
     memo: dict[str, Json] = field(default_factory=dict)  # kept until the action ends
     seen: tuple[int, Json] | None = None  # the real thing, and how many writes preceded reading it
     _found: dict[str, str] = field(default_factory=dict)
@@ -76,6 +80,18 @@ class Job:
     def value(self, key: str) -> Json:
         return self.resolved([key])[key]
 
+    def recalled(self, key: str) -> Json:
+        """Like `value`, with the ids that were used."""
+        return fields.respelled(self.schema, {key: self.given[key]}, self.recall)[key]
+
+    def tell(self, thing_id: str | None, news: Json = None) -> None:
+        """Attributes are stored, so a thing that this resource changed is told. None withdraws what was said."""
+        if thing_id:
+            self.ctx.data[_TOLD] = True
+            self.ctx.documents.put(_NEWS, self.ctx.token, news, thing_id)
+        elif self.ctx.data.get(_TOLD):
+            self.ctx.documents.remove(_NEWS, self.ctx.token)
+
     def saw(self, live: Json) -> Json:
         self.seen = (self.cloud.writes, live)
         return live
@@ -86,6 +102,9 @@ Stage = Callable[[Job], bool | None]  # False: not done yet, so run it again lat
 
 class CloudType(ResourceType):
     properties: ClassVar[Schema]
+    makes: ClassVar[Sequence[str]] = ()  # the custom constraints that what it makes would meet
+    follows_news: ClassVar[Sequence[str]] = ()  # the attributes that `amended` knows about
+    beyond_repair: ClassVar[Sequence[str]] = ("NotFound", "ResourceInError")  # failures that call for a replacement
 
     def __init_subclass__(cls) -> None:
         cls.properties = fields.with_old_spellings(cls.properties or {})
@@ -107,6 +126,10 @@ class CloudType(ResourceType):
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
         """Its attributes."""
         return {**{name: live.get(name) for name in self.attributes}, "show": live}
+
+    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
+        """An attribute, given what other resources have told it."""
+        return value
 
     def comparable(self, job: Job, live: Json) -> Mapping[str, Json]:
         """The real thing with the keys that its properties are sent under."""
@@ -145,6 +168,13 @@ class CloudType(ResourceType):
     def record(self, job: Job) -> None:
         job.ctx.attributes.update(self.describe(job, self.existing(job)))
 
+    def rivals(self, job: Job) -> list[Resource]:
+        others = job.ctx.namesakes() if self.holds_exclusively else ()
+        return [other for other in others if other.implementation == self.name and other.physical_id]
+
+    def withdraw_news(self, job: Job) -> None:
+        job.tell(None)
+
     def given(self, resource: Resource) -> dict[str, Json]:
         return fields.respelled(self.properties, resource.properties)
 
@@ -170,6 +200,18 @@ class CloudType(ResourceType):
         verdict = super().judge(resource, replace(change, changed=self.differences(resource, change)))
         return max(verdict, Verdict.UPDATE) if change.changed else verdict
 
+    def survives_failure(self, resource: Resource) -> bool:
+        """A change that the cloud refused leaves the thing as good as it was."""
+        changing = resource.action in (Action.UPDATE, Action.SUSPEND, Action.RESUME)
+        return changing and resource.physical_id is not None and not resource.data.get(_BROKEN)
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        value = super().attribute(resource, name, ())
+        if name in self.follows_news and resource.physical_id:
+            news = [told.body for told in resource.documents.find(_NEWS, resource.physical_id)]
+            value = self.amended(name, value, news) if news else value
+        return select_path(value, path)
+
     def handle_create(self, ctx: Context) -> Json:
         with self.job(ctx) as job:
             waiting_in = self._advance(job, self.creating())
@@ -179,7 +221,9 @@ class CloudType(ResourceType):
 
     def handle_update(self, ctx: Context, change: Change) -> Json:
         old = fields.respelled(self.properties, change.old)
-        return self.begin(ctx, self.updating(), {"old": old, "changed": sorted(self.differences(ctx, change))})
+        ctx.data.pop(_BROKEN, None)
+        state = {"old": old, "changed": sorted(self.differences(ctx, change)), "undoing": change.undoing}
+        return self.begin(ctx, self.updating(), state)
 
     def handle_delete(self, ctx: Context) -> Json:
         return self.begin(ctx, self.deleting(), {})
@@ -208,7 +252,14 @@ class CloudType(ResourceType):
             self.record(job)
 
     def exists(self, ctx: Context) -> bool:
+        # Without these there is no asking yet, and `handle_adopt` finds out.
+        if (self._cloud.delegates and ctx.credentials is None) or not self.can_be_read(self.given(ctx)):
+            return True
         return self.live(self.reading(ctx)) is not None
+
+    def can_be_read(self, given: Mapping[str, Json]) -> bool:
+        """Whether enough of its properties are known for `read`."""
+        return True
 
     def read_live(self, ctx: Context) -> Mapping[str, Json] | None:
         job = self.reading(ctx)
@@ -227,6 +278,7 @@ class CloudType(ResourceType):
             job = self.reading(ctx)
             if state and "changed" in state:
                 job.old, job.changed = state["old"], frozenset(state["changed"])
+                job.undoing = state.get("undoing", False)
             yield job
         except Busy as busy:
             if busy.patience < inf and ctx.now - ctx.data.setdefault(_TROUBLE, ctx.now) > busy.patience:
@@ -235,8 +287,14 @@ class CloudType(ResourceType):
             raise
         except Retry:
             raise
-        except Exception:
+        except Exception as error:
             _forget_progress(ctx)
+            if (
+                isinstance(error, ResourceFailed)
+                and not isinstance(error, Refused)
+                and error.kind in self.beyond_repair
+            ):
+                ctx.data[_BROKEN] = True
             raise
         ctx.data.pop(_TROUBLE, None)
 

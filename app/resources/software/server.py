@@ -17,7 +17,7 @@ class PollingServer(ResourceType):
 
     def collector_config(self, resource: Resource) -> dict[str, Json]:
         # The collector cuts its path at the first dot, so a name that has one cannot stand there.
-        known_as = resource.physical_id if "." in resource.name else resource.name
+        known_as = (resource.physical_id if "." in resource.name else None) or resource.name
         cfn = {
             "metadata_url": resource.signal_address.metadata_url,
             "access_key_id": resource.stack.id,

@@ -1,0 +1,134 @@
+"""AWS::EC2::Instance"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from app.contract import Change, Context, Json, Kind, Problem, Resource, ResourceFailed, Verdict, is_known
+from app.contract.cloud import Declarations, Declared
+from app.contract.schema import conform
+from app.resources.aws.launch_configuration import KEY_AND_VALUE
+from app.resources.openstack import fields
+from app.resources.openstack.fields import field, flag, listing, mapping, reference, shown, text
+from app.resources.openstack.nova.server import Server
+from app.resources.openstack.staged import CloudType, Job
+
+_AS_NOVA = {"InstanceType": "flavor", "NetworkInterfaces": "networks", "SubnetId": "networks", "Tags": "metadata"}
+
+
+class Instance(Server):
+    """A Nova server, in CloudFormation's words."""
+
+    name = "AWS::EC2::Instance"
+    properties = {
+        "ImageId": reference("glance.image", "What it boots.", required=True),
+        "InstanceType": reference("nova.flavor", "Its flavor. A change resizes it.", required=True, update=True),
+        "KeyName": reference("nova.keypair", "The key pair to log in with."),
+        "AvailabilityZone": text("Its zone."),
+        "SecurityGroups": listing("Its security groups."),
+        "SecurityGroupIds": listing("More of them."),
+        "NetworkInterfaces": listing(
+            "Ports: ids, or maps of `NetworkInterfaceId` and `DeviceIndex`.",
+            field(Kind.ANY, "One of them."),
+            update=True,
+        ),
+        "SubnetId": text("The subnet to make a port in, if there are no `NetworkInterfaces`.", update=True),
+        "Tags": listing("Its metadata.", KEY_AND_VALUE, update=True),
+        "NovaSchedulerHints": listing("Hints for the scheduler.", KEY_AND_VALUE),
+        "UserData": text("What it runs at first boot."),
+        "Volumes": listing(
+            "Volumes to attach.",
+            {
+                "Device": text("Such as `/dev/vdb`.", required=True),
+                "VolumeId": reference("cinder.volume", "The volume.", required=True),
+            },
+            default=[],
+        ),
+        "BlockDeviceMappings": listing(
+            "Volumes to make from snapshots.",
+            {
+                "DeviceName": text("Such as `vdb`.", required=True),
+                "Ebs": mapping(
+                    "The volume.",
+                    {
+                        "SnapshotId": reference("cinder.snapshot", "What fills it.", required=True),
+                        "VolumeSize": text("In GiB."),
+                        "DeleteOnTermination": flag("Whether it is deleted with the instance.", default=True),
+                    },
+                    required=True,
+                ),
+            },
+        ),
+    }
+    attributes = shown(
+        AvailabilityZone="Its zone.",
+        **dict.fromkeys(("PrivateDnsName", "PublicDnsName", "PrivateIp", "PublicIp"), "Its first address."),
+    )
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        for key in ("SecurityGroups", "SecurityGroupIds"):
+            yield from fields.at_most_one(given, key, "NetworkInterfaces")
+
+    def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterator[str]:
+        return iter(())
+
+    def judge(self, resource: Resource, change: Change) -> Verdict:
+        return CloudType.judge(self, resource, change)
+
+    def reading(self, ctx: Context) -> Job:
+        return replace(super().reading(ctx), schema=Server.properties, given=_as_server(ctx.properties))
+
+    def exists(self, ctx: Context) -> bool:
+        return not is_known(dict(ctx.properties)) or super().exists(ctx)
+
+    def handle_update(self, ctx: Context, change: Change) -> Json:
+        changed = sorted({_AS_NOVA[key] for key in self.differences(ctx, change) if key in _AS_NOVA})
+        return self.begin(ctx, self.updating(), {"old": _as_server(change.old), "changed": changed})
+
+    def describe(self, job: Job, live: Json) -> dict[str, Json]:
+        server = super().describe(job, live)
+        addresses = dict.fromkeys(self.attributes, server["first_address"] or "0.0.0.0")
+        return {**addresses, "AvailabilityZone": live.get("OS-EXT-AZ:availability_zone"), "show": server["show"]}
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        tags = [{"Key": key, "Value": value} for key, value in live["metadata"].items()]
+        image = {"ImageId": live["image"]["id"]} if live["image"] else {}
+        return {**image, "InstanceType": live["flavor"]["id"], "KeyName": live["key_name"], "Tags": tags}
+
+
+def _as_server(given: Mapping[str, Json]) -> dict[str, Json]:
+    listed = [
+        one if isinstance(one, Mapping) else {"NetworkInterfaceId": one} for one in given["NetworkInterfaces"] or ()
+    ]
+    ports = [
+        {"port": one.get("NetworkInterfaceId")}
+        for one in sorted(listed, key=lambda one: int(one.get("DeviceIndex", 0)))
+    ]
+    hints: dict[str, list[str]] = {}
+    for hint in given["NovaSchedulerHints"] or ():
+        hints.setdefault(hint["Key"], []).append(hint["Value"])
+    disks = [{"device_name": one["Device"], "volume_id": one["VolumeId"]} for one in given["Volumes"]]
+    disks += [
+        {
+            "device_name": one["DeviceName"],
+            "snapshot_id": one["Ebs"]["SnapshotId"],
+            "volume_size": one["Ebs"]["VolumeSize"],
+            "delete_on_termination": one["Ebs"]["DeleteOnTermination"],
+        }
+        for one in given["BlockDeviceMappings"] or ()
+    ]
+    values = {
+        "image": given["ImageId"],
+        "flavor": given["InstanceType"],
+        "key_name": given["KeyName"],
+        "availability_zone": given["AvailabilityZone"],
+        "security_groups": [*(given["SecurityGroups"] or ()), *(given["SecurityGroupIds"] or ())],
+        "networks": ports or ([{"subnet": given["SubnetId"]}] if given["SubnetId"] else None),
+        "metadata": {tag["Key"]: tag["Value"] for tag in given["Tags"] or ()},
+        "scheduler_hints": {key: values if len(values) > 1 else values[0] for key, values in hints.items()},
+        "user_data": given["UserData"],
+        "block_device_mapping": disks,
+    }
+    conformed, problems = conform(Server.properties, values)
+    if problems:
+        raise ResourceFailed("; ".join(map(str, problems)), kind="StackValidationFailed")
+    return fields.respelled(Server.properties, conformed)

@@ -1,0 +1,1 @@
+"""The types of the block storage service."""

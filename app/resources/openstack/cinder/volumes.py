@@ -1,0 +1,240 @@
+"""Volumes, and attaching them to servers."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+
+from app.contract import Json, Problem, Range, ResourceFailed
+from app.resources.openstack import fields
+from app.resources.openstack.faults import IN_USE_SECONDS, Busy
+from app.resources.openstack.fields import DESCRIPTION, NAME, flag, integer, mapping, reference, shown, text
+from app.resources.openstack.links import Link, LinkType
+from app.resources.openstack.names import BACKUPS, SERVERS, VOLUME_TYPES, VOLUMES
+from app.resources.openstack.rest import RestType
+from app.resources.openstack.staged import Job, Stage
+
+_STAMP = "stoker_token"  # the key of its metadata that takes the create token
+_SOURCES = ("snapshot_id", "image", "source_volid", "backup_id")
+_AT_REST = ("available", "in-use")
+_CHANGING = (
+    *("creating", "downloading", "restoring-backup", "backing-up", "uploading", "extending", "retyping"),
+    *("reserved", "attaching", "detaching", "maintenance"),
+)
+
+
+class Volume(RestType):
+    """A disk. It can grow, attached or not, and cannot shrink."""
+
+    name = "OS::Cinder::Volume"
+    collection = VOLUMES
+    pending = _CHANGING
+    failed = ("error", "error_deleting", "error_extending", "error_restoring", "error_managing")
+    healthy = _AT_REST
+    lingers = True
+    beyond_repair = ("NotFound",)  # a replacement would be empty
+    follows_news = ("status", "attachments", "attachments_list")
+    properties = {
+        "size": integer("In GiB. By default that of what it is made from.", update=True, constraints=[Range(1)]),
+        "name": NAME,
+        "description": DESCRIPTION,
+        "availability_zone": text("Its zone."),
+        "volume_type": reference("cinder.vtype", "Its type.", update=True),
+        "metadata": mapping("Keys and values to keep with it.", default={}, update=True),
+        "image": reference("glance.image", "The image to fill it from.", wire="imageRef", formerly="imageRef"),
+        "snapshot_id": reference("cinder.snapshot", "The snapshot to fill it from."),
+        "source_volid": reference("cinder.volume", "The volume to copy."),
+        "backup_id": reference("cinder.backup", "The backup to restore. A change restores over its data.", update=True),
+        "scheduler_hints": mapping("Hints for the scheduler.", wire=""),
+        "read_only": flag("Whether servers can only read it.", update=True, wire=""),
+    }
+    attributes = shown(
+        availability_zone="Its zone.",
+        size="Its size in GiB, as text.",
+        snapshot_id="The snapshot that it was filled from.",
+        display_name="Its name.",
+        display_description="Its description.",
+        volume_type="Its type.",
+        metadata="Its metadata, as JSON text.",
+        metadata_values="Its metadata.",
+        source_volid="The volume that it was copied from.",
+        status="Its status.",
+        created_at="When it was made.",
+        bootable="Whether a server can boot from it.",
+        encrypted="Whether it is encrypted, as text.",
+        attachments="Its attachments, as text.",
+        attachments_list="Its attachments.",
+        multiattach="Whether several servers may have it, as text.",
+    )
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        yield from fields.at_most_one(given, *_SOURCES)
+        yield from fields.at_least_one(given, "size", "snapshot_id", "source_volid", "backup_id")
+
+    def updating(self) -> Sequence[Stage]:
+        return self.update, self.rest, self.restore, self.retype, self.extend, self.configure, self.record
+
+    def can_stamp(self, job: Job) -> bool:
+        return True
+
+    def stamped(self, job: Job, body: Json) -> Json:
+        metadata = {key: str(value) for key, value in job.given["metadata"].items()}
+        return {**body, "metadata": {**metadata, _STAMP: job.ctx.token}}
+
+    def unstamped(self, job: Job, live: Json) -> Json:
+        return {**live, "metadata": {key: value for key, value in live["metadata"].items() if key != _STAMP}}
+
+    def bearing_stamp(self, job: Job) -> Iterator[Json]:
+        listed = job.cloud.list(VOLUMES.detailed, metadata=json.dumps({_STAMP: job.ctx.token}))
+        return (one for one in listed if one["metadata"].get(_STAMP) == job.ctx.token)
+
+    def post(self, job: Job, body: Json) -> None:
+        where = VOLUMES.since("3.47") if "backup_id" in body else VOLUMES
+        hints = {"OS-SCH-HNT:scheduler_hints": hints} if (hints := job.given["scheduler_hints"]) else {}
+        made = job.cloud.send(where, "POST", where.path, {"volume": {"size": None, **body}, **hints})["volume"]
+        job.ctx.physical_id = job.saw(made)["id"]
+
+    def update(self, job: Job) -> None:
+        # A rollback leaves it larger, since it cannot go back.
+        size, wanted = self.existing(job)["size"], job.given["size"]
+        if job.touches("size") and wanted and wanted < size and not job.undoing:
+            raise ResourceFailed("Shrinking volume is not supported.", kind="NotSupported")
+        if body := self.body(job, [key for key in ("name", "description") if job.touches(key)]):
+            job.cloud.update(VOLUMES, job.id, body)
+        if job.touches("metadata"):
+            flags = {k: v for k, v in self.existing(job)["metadata"].items() if k in ("readonly", "attached_mode")}
+            metadata = flags | self.stamped(job, {})["metadata"]
+            job.cloud.send(VOLUMES, "PUT", VOLUMES.at(job.id, "metadata"), {"metadata": metadata})
+
+    def rest(self, job: Job) -> bool:
+        return self.settle(job)
+
+    def restore(self, job: Job) -> bool:
+        if job.touches("backup_id") and job.given["backup_id"] and not job.undoing and "restoring" not in job.memo:
+            if self.existing(job)["status"] != "restoring-backup":
+                path = BACKUPS.at(job.value("backup_id"), "restore")
+                job.cloud.send(BACKUPS, "POST", path, {"restore": {"volume_id": job.id}})
+            job.memo["restoring"] = True
+        return self.settle(job)
+
+    def retype(self, job: Job) -> bool:
+        if not (job.touches("volume_type") and job.given["volume_type"]):
+            return True
+        if not self.settle(job):
+            return False
+        wanted = job.value("volume_type")
+        if self.existing(job)["volume_type"] in (wanted, (job.cloud.get(VOLUME_TYPES, wanted) or {}).get("name")):
+            return True
+        if "retyping" in job.memo:
+            raise ResourceFailed(f"Cinder could not change its type to {job.given['volume_type']} without moving it.")
+        job.cloud.act(VOLUMES, job.id, "os-retype", {"new_type": wanted, "migration_policy": "never"})
+        job.memo["retyping"] = True
+        return False
+
+    def extend(self, job: Job) -> bool:
+        if not self.settle(job):
+            return False
+        if not job.touches("size") or (live := self.existing(job))["size"] >= (job.given["size"] or 0):
+            return True
+        if "extending" in job.memo:
+            raise ResourceFailed(f"Cinder could not extend it: it still has {live['size']} GiB.")
+        where = VOLUMES.since("3.42") if live["status"] == "in-use" else VOLUMES
+        job.cloud.act(where, job.id, "os-extend", {"new_size": job.given["size"]})
+        job.memo["extending"] = True
+        return False
+
+    def configure(self, job: Job) -> None:
+        if job.touches("read_only") and bool(job.given["read_only"]) != _is_read_only(self.existing(job)):
+            job.cloud.act(VOLUMES, job.id, "os-update_readonly_flag", {"readonly": bool(job.given["read_only"])})
+
+    def delete(self, job: Job) -> bool | None:
+        status = (self.live(job) or {}).get("status")
+        if status in ("in-use", "reserved", "attaching"):  # a server that has just gone may not have let go yet
+            raise Busy(f"Volume in use: its status is {status}.", patience=IN_USE_SECONDS)
+        return status in (None, "deleting") or (status not in _CHANGING and super().delete(job))
+
+    def describe(self, job: Job, live: Json) -> dict[str, Json]:
+        as_text = {key: str(live.get(key)) for key in ("size", "encrypted", "attachments", "multiattach")}
+        renamed = {"display_name": live["name"], "display_description": live["description"]}
+        whole = {"metadata_values": live["metadata"], "attachments_list": live["attachments"]}
+        return super().describe(job, live) | as_text | renamed | whole | {"metadata": json.dumps(live["metadata"])}
+
+    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
+        attachments = news[-1]["attachments"]
+        return {"status": "in-use", "attachments": str(attachments), "attachments_list": attachments}[name]
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        metadata = {key: value for key, value in live["metadata"].items() if key not in ("readonly", "attached_mode")}
+        values = {**live, "metadata": metadata, "read_only": _is_read_only(live)}
+        if job.given["volume_type"] and live["volume_type"] != job.given["volume_type"]:  # Cinder shows the name
+            values["volume_type"] = job.find("cinder.vtype", live["volume_type"])
+        return {key: value for key, value in values.items() if key not in _SOURCES}
+
+
+def _is_read_only(live: Json) -> bool:
+    return str(live["metadata"].get("readonly")).lower() == "true"
+
+
+def _is_on(volume: Json, server_id: str) -> bool:
+    return volume is not None and any(one["server_id"] == server_id for one in volume["attachments"])
+
+
+def attach(job: Job, server_id: str, volume_id: str, device: str | None) -> Json:
+    """The volume once it is attached, and None until then."""
+    volume, asked = job.cloud.get(VOLUMES, volume_id), job.memo.setdefault("attaching", [])
+    if volume and volume["status"] in _CHANGING:
+        return None
+    if _is_on(volume, server_id):
+        return volume
+    if volume_id in asked:
+        raise ResourceFailed(f"Volume {volume_id} could not be attached to server {server_id}.")
+    where = SERVERS.since("2.60") if volume and volume.get("multiattach") else SERVERS
+    body = {"volumeAttachment": {"volumeId": volume_id, "device": device or None}}
+    job.cloud.send(where, "POST", SERVERS.at(server_id, "os-volume_attachments"), body)
+    asked.append(volume_id)
+    return None
+
+
+def detach(job: Job, server_id: str, volume_id: str) -> bool:
+    """True once neither Cinder nor Nova has it attached."""
+    volume, path = job.cloud.get(VOLUMES, volume_id), SERVERS.at(server_id, "os-volume_attachments", volume_id)
+    if volume and volume["status"] in _CHANGING:
+        return False
+    if job.cloud.send_if_there(SERVERS, "GET", path) is None:
+        return True
+    if _is_on(volume, server_id):  # a guest that was slow to let go is asked again
+        job.cloud.send_if_there(SERVERS, "DELETE", path)
+    elif volume is None:
+        return True
+    return False
+
+
+class VolumeAttachment(LinkType):
+    """Attaches a volume to a server. Any change detaches it and attaches it again."""
+
+    name = "OS::Cinder::VolumeAttachment"
+    service = VOLUMES.service
+    sole = True
+    properties = {
+        "instance_uuid": text("The server's id.", required=True, update=True),
+        "volume_id": reference("cinder.volume", "The volume.", required=True, update=True),
+        "mountpoint": text("The device to ask for, such as `/dev/vdb`. Not every hypervisor obeys.", update=True),
+    }
+
+    def wanted(self, job: Job) -> list[Link]:
+        return [job.resolved(list(self.properties))]
+
+    def identity(self, job: Job, links: Sequence[Link]) -> str:
+        return str(links[0]["volume_id"])
+
+    def clashes(self, link: Link, other: Link) -> bool:
+        return bool(link["volume_id"] == other["volume_id"])
+
+    def present(self, job: Job, links: Sequence[Link]) -> list[Link]:
+        return [link for link in links if _is_on(job.cloud.get(VOLUMES, link["volume_id"]), link["instance_uuid"])]
+
+    def tie(self, job: Job, link: Link) -> bool:
+        if volume := attach(job, link["instance_uuid"], link["volume_id"], link["mountpoint"]):
+            job.tell(volume["id"], {"attachments": volume["attachments"]})
+        return volume is not None
+
+    def untie(self, job: Job, link: Link) -> bool:
+        return detach(job, link["instance_uuid"], link["volume_id"])

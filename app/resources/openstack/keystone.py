@@ -1,0 +1,175 @@
+"""Domains, projects, users and roles."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from app.contract import Json, Problem
+from app.resources.openstack import fields
+from app.resources.openstack.client import IDENTITY, Collection
+from app.resources.openstack.fields import DESCRIPTION, ENABLED, NAME, listing, reference, shown, text
+from app.resources.openstack.links import Link, LinkType
+from app.resources.openstack.names import DOMAINS, GROUPS, PROJECTS, ROLES, USERS
+from app.resources.openstack.rest import UniquelyNamed
+from app.resources.openstack.staged import Job
+
+_ASSIGNMENTS = Collection(IDENTITY, "/role_assignments", "", "role_assignments")
+_DESCRIPTION = replace(DESCRIPTION, default="")
+_DOMAIN = reference("keystone.domain", "Its domain.", default="default", update=True, wire="domain_id")
+_ROLES = listing(
+    "Roles, each in a project or in a domain.",
+    {
+        "role": reference("keystone.role", "The role.", required=True),
+        "project": reference("keystone.project", "The project."),
+        "domain": reference("keystone.domain", "The domain."),
+    },
+    update=True,
+    wire="",
+)
+
+
+def _role_problems(given: Mapping[str, Json]) -> Iterator[Problem]:
+    for index, role in fields.maps_in(given["roles"]):
+        yield from fields.at_most_one(role, "project", "domain", path=("roles", index))
+        yield from fields.at_least_one(role, "project", "domain", path=("roles", index))
+
+
+def _grant(user: str, role: Mapping[str, Json]) -> str:
+    """The route that stands for one assignment."""
+    scope, scope_id = (PROJECTS, role["project"]) if role["project"] else (DOMAINS, role["domain"])
+    return scope.at(scope_id, "users", user, "roles", role["role"])
+
+
+def _grants_of(job: Job, user: str) -> set[str]:
+    found = set()
+    for one in job.cloud.list(_ASSIGNMENTS, **{"user.id": user}):
+        scope = {key: one["scope"].get(key, {}).get("id") for key in ("project", "domain")}
+        if any(scope.values()):
+            found.add(_grant(user, {**scope, "role": one["role"]["id"]}))
+    return found
+
+
+class _KeystoneType(UniquelyNamed):
+    admin_only = True
+    natural_key = ("name", "domain_id")
+
+
+class Domain(_KeystoneType):
+    """A space for users and projects. It has to be disabled before it can be deleted."""
+
+    name = "OS::Keystone::Domain"
+    collection = DOMAINS
+    properties = {"name": NAME, "description": DESCRIPTION, "enabled": ENABLED}
+
+
+class Project(_KeystoneType):
+    """What owns things in a cloud."""
+
+    name = "OS::Keystone::Project"
+    collection = PROJECTS
+    properties = {
+        "name": NAME,
+        "domain": _DOMAIN,
+        "description": _DESCRIPTION,
+        "enabled": ENABLED,
+        "parent": reference("keystone.project", "The project that it is inside.", wire="parent_id"),
+        "tags": listing("Its tags.", default=[], update=True),
+    }
+    attributes = shown(
+        name="Its name.",
+        parent_id="Its parent.",
+        domain_id="Its domain.",
+        enabled="Whether it is enabled.",
+        is_domain="Whether it acts as a domain.",
+    )
+
+
+class Role(_KeystoneType):
+    """A set of rights that can be given to users."""
+
+    name = "OS::Keystone::Role"
+    collection = ROLES
+    properties = {"name": NAME, "domain": reference("keystone.domain", "Its domain, if any.", wire="domain_id")}
+
+
+class User(_KeystoneType):
+    """Someone who can log in. Other resources can name one as `user{domain}`."""
+
+    name = "OS::Keystone::User"
+    collection = USERS
+    properties = {
+        "name": NAME,
+        "domain": _DOMAIN,
+        "description": _DESCRIPTION,
+        "enabled": ENABLED,
+        "email": text("Their address.", update=True, cleared=""),
+        "password": text("Their password.", update=True, secret=True),
+        "default_project": reference(
+            "keystone.project", "Where they log in.", update=True, wire="default_project_id", cleared=None
+        ),
+        "groups": listing("Their groups.", reference("keystone.group", "One of them."), update=True, wire=""),
+        "roles": _ROLES,
+    }
+    attributes = shown(
+        name="Their name.",
+        default_project_id="Where they log in.",
+        domain_id="Their domain.",
+        enabled="Whether they may log in.",
+        password_expires_at="When their password expires.",
+    )
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        return _role_problems(given)
+
+    def _routes(self, job: Job, values: Mapping[str, Json]) -> set[str]:
+        groups = {GROUPS.at(group, "users", job.id) for group in values["groups"] or ()}
+        return groups | {_grant(job.id, role) for role in values["roles"] or ()}
+
+    def configure(self, job: Job) -> None:
+        if not job.touches("groups", "roles"):
+            return
+        wanted = self._routes(job, job.resolved(["groups", "roles"]))
+        old = fields.respelled(self.properties, {key: job.old.get(key) for key in ("groups", "roles")}, job.recall)
+        job.ctx.data["routes"] = sorted({*job.ctx.data.get("routes", ()), *self._routes(job, old), *wanted})
+        for route in job.ctx.data["routes"]:
+            if route in wanted:
+                job.cloud.send(USERS, "PUT", route)
+            else:
+                job.cloud.send_if_there(USERS, "DELETE", route)
+        job.ctx.data["routes"] = sorted(wanted)
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        """Only its own groups and roles count, since other resources add more."""
+        grants = _grants_of(job, job.id) if job.given["roles"] else set()
+        groups = {one["id"] for one in job.cloud.list(GROUPS.below(USERS, job.id))} if job.given["groups"] else set()
+        return {
+            **live,
+            "roles": [role for role in job.recalled("roles") or () if _grant(job.id, role) in grants],
+            "groups": [group for group in job.recalled("groups") or () if group in groups],
+        }
+
+
+class UserRoleAssignment(LinkType):
+    """Gives roles to a user who exists already."""
+
+    name = "OS::Keystone::UserRoleAssignment"
+    service = IDENTITY
+    admin_only = True
+    listed_in = "roles"
+    properties = {"user": reference("keystone.user", "The user.", required=True, update=True), "roles": _ROLES}
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        return _role_problems(given)
+
+    def wanted(self, job: Job) -> list[Link]:
+        user = job.value("user")
+        return [{"user": user, "route": _grant(user, role)} for role in job.value("roles") or ()]
+
+    def present(self, job: Job, links: Sequence[Link]) -> list[Link]:
+        grants = {route for user in {link["user"] for link in links} for route in _grants_of(job, user)}
+        return [link for link in links if link["route"] in grants]
+
+    def tie(self, job: Job, link: Link) -> None:
+        job.cloud.send(USERS, "PUT", link["route"])
+
+    def untie(self, job: Job, link: Link) -> None:
+        job.cloud.send_if_there(USERS, "DELETE", link["route"])

@@ -1,0 +1,120 @@
+"""Floating IPs."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from app.contract import UNKNOWN, Json, Problem, ResourceFailed
+from app.contract.cloud import Declarations, Declared
+from app.resources.openstack import fields
+from app.resources.openstack.fields import mapping, reference, shown, text
+from app.resources.openstack.links import Link, LinkType
+from app.resources.openstack.names import FLOATING_IPS
+from app.resources.openstack.neutron import base
+from app.resources.openstack.neutron.base import NeutronType
+from app.resources.openstack.staged import Job
+
+_ASSOCIATION = ("port_id", "fixed_ip_address", "router_id")
+_FIXED_IP = text("Which of the port's addresses it leads to.", like="ip_addr", update=True)
+
+
+def _routes_out(others: Declarations) -> list[str]:
+    return [*base.router_interfaces(others), *(one.name for one in others.of_type("OS::Neutron::Router"))]
+
+
+class FloatingIP(NeutronType):
+    """An address on an external network, which can lead to any port."""
+
+    name = "OS::Neutron::FloatingIP"
+    collection = FLOATING_IPS
+    named_by_default = False
+    natural_key = ("description", "floating_network_id")
+    exclusive = ("floating_ip_address",)
+    follows_news = _ASSOCIATION
+    properties = {
+        "floating_network": reference(
+            "neutron.network",
+            "Where it is from.",
+            required=True,
+            wire="floating_network_id",
+            formerly="floating_network_id",
+        ),
+        "floating_subnet": reference("neutron.subnet", "Which subnet there.", wire="subnet_id"),
+        "floating_ip_address": text("The address to ask for. Usually for administrators.", like="ip_addr"),
+        "port_id": reference("neutron.port", "The port that it leads to.", update=True, cleared=None),
+        "fixed_ip_address": _FIXED_IP,
+        "dns_name": text("Its DNS name.", like="rel_dns_name", update=True),
+        "dns_domain": text("Its DNS domain.", like="dns_domain", update=True),
+        "value_specs": mapping("More keys for the request to Neutron.", default={}, wire=""),
+    }
+    attributes = shown(
+        router_id="The router that serves it.",
+        tenant_id="Its project.",
+        floating_network_id="Its network.",
+        fixed_ip_address="The address that it leads to.",
+        floating_ip_address="Its address.",
+        port_id="The port that it leads to.",
+    )
+    holds_exclusively = True  # a fixed address has one floating IP from each network
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        yield from super().problems(given)
+        if fields.is_given(given["fixed_ip_address"]) and given["port_id"] is not UNKNOWN and not given["port_id"]:
+            yield Problem("fixed_ip_address cannot be specified without port_id.", ("fixed_ip_address",))
+
+    def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterable[str]:
+        network = base.said(declared, "floating_network", "floating_network_id")
+        return [*base.subnets_on(network, others), *_routes_out(others)]
+
+    def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
+        return super().body(job, [*keys, "port_id", "fixed_ip_address"] if {*keys} & {*_ASSOCIATION} else keys)
+
+    def make_room(self, job: Job) -> bool:
+        for other in self.rivals(job) if job.given["port_id"] else ():
+            if self.given(other)["port_id"] == job.given["port_id"] and job.cloud.get(
+                FLOATING_IPS, other.physical_id or ""
+            ):
+                job.cloud.update(FLOATING_IPS, other.physical_id or "", {"port_id": None})
+        return super().make_room(job)
+
+    def take_back(self, job: Job) -> None:
+        super().take_back(job)
+        if job.given["port_id"] and not self.existing(job)["port_id"]:
+            job.saw(job.cloud.update(FLOATING_IPS, job.id, self.body(job, ["port_id"])))
+
+    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
+        return news[-1][name]
+
+
+class FloatingIPAssociation(LinkType):
+    """Leads a floating IP that exists already to a port."""
+
+    name = "OS::Neutron::FloatingIPAssociation"
+    service = FLOATING_IPS.service
+    properties = {
+        "floatingip_id": text("The floating IP's id.", required=True, update=True),
+        "port_id": reference("neutron.port", "The port.", required=True, update=True),
+        "fixed_ip_address": _FIXED_IP,
+    }
+
+    def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterable[str]:
+        return _routes_out(others)
+
+    def wanted(self, job: Job) -> list[Link]:
+        return [job.resolved(list(self.properties))]
+
+    def present(self, job: Job, links: Sequence[Link]) -> list[Link]:
+        return [
+            one
+            for one in links
+            if (job.cloud.get(FLOATING_IPS, one["floatingip_id"]) or {}).get("port_id") == one["port_id"]
+        ]
+
+    def tie(self, job: Job, link: Link) -> None:
+        body = {key: link[key] for key in ("port_id", "fixed_ip_address") if link[key]}
+        if "port_id" not in body:
+            raise ResourceFailed("port_id is empty.", kind="StackValidationFailed")
+        live = job.cloud.update(FLOATING_IPS, link["floatingip_id"], body)
+        job.tell(live["id"], {key: live.get(key) for key in _ASSOCIATION})
+
+    def untie(self, job: Job, link: Link) -> None:
+        if self.present(job, [link]):
+            job.cloud.update(FLOATING_IPS, link["floatingip_id"], {"port_id": None})

@@ -1,0 +1,220 @@
+"""OS::Neutron::Port and OS::Neutron::Trunk"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from app.contract import Change, Json, OnChange, Problem, Range, Resource, Verdict
+from app.contract.cloud import Declarations, Declared
+from app.resources.openstack import fields
+from app.resources.openstack.client import NETWORK, Collection
+from app.resources.openstack.fields import DESCRIPTION, NAME, flag, integer, listing, reference, shown, text
+from app.resources.openstack.names import FLOATING_IPS, NETWORKS, PORTS, SUBNETS
+from app.resources.openstack.neutron import base
+from app.resources.openstack.neutron.base import ADMIN_STATE, PORT_SECURITY, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
+from app.resources.openstack.staged import Job
+
+_LOOSENED = "loosened"  # in `ctx.data`: the floating IPs that it took off the port that it replaces
+# What a server's `port_extra_properties` can set as well.
+EXTRAS = {
+    "admin_state_up": ADMIN_STATE,
+    "mac_address": text("Its MAC address.", like="mac_addr"),
+    "allowed_address_pairs": listing(
+        "Other addresses that it may send from.",
+        {
+            "mac_address": text("By default the port's own.", like="mac_addr"),
+            "ip_address": text("An address or a range.", like="ip_or_cidr", required=True),
+        },
+        update=True,
+    ),
+    "binding:vnic_type": text(
+        "The kind of interface.",
+        one_of="normal direct macvtap direct-physical baremetal virtio-forwarder smart-nic",
+        default="normal",
+        update=True,
+    ),
+    "port_security_enabled": PORT_SECURITY,
+    "qos_policy": QOS_POLICY,
+    "propagate_uplink_status": flag("Whether a virtual function follows its uplink's state.", update=True),
+    "no_fixed_ips": flag("Gives it no address at all.", default=False, update=True, wire=""),
+    "value_specs": VALUE_SPECS,
+}
+
+
+def _digits(mac: str | None) -> str:
+    return re.sub(r"[:.-]", "", mac or "").lower()
+
+
+class Port(NeutronType):
+    """A place on a network, with its addresses. A replacement takes over the addresses that the template fixes."""
+
+    name = "OS::Neutron::Port"
+    collection = PORTS
+    pending = ()  # a port is built when a server uses it
+    holds_exclusively = True
+    properties = {
+        "network": reference(
+            "neutron.network", "Its network.", required=True, wire="network_id", formerly="network_id"
+        ),
+        "name": NAME,
+        "fixed_ips": listing(
+            "Its addresses. By default Neutron chooses.",
+            {
+                "subnet": reference("neutron.subnet", "Where it is from.", wire="subnet_id", formerly="subnet_id"),
+                "ip_address": text("The address.", like="ip_addr"),
+            },
+            update=True,
+        ),
+        "security_groups": listing(
+            "By default the project's `default` group. An empty list means none.",
+            reference("neutron.security_group", "One of them.", checked=False),
+            update=True,
+        ),
+        "device_id": text("What uses it.", default="", update=True),
+        "device_owner": text("The kind of thing that uses it.", default="", update=True),
+        "dns_name": text("Its DNS name.", like="dns_name", update=True, cleared=""),
+        "replacement_policy": text(
+            "`REPLACE_ALWAYS` replaces it in every update.",
+            one_of="AUTO REPLACE_ALWAYS",
+            default="AUTO",
+            update=True,
+            wire="",
+        ),
+        "tags": TAGS,
+        **EXTRAS,
+    }
+    attributes = shown(
+        admin_state_up="Whether it is administratively up.",
+        device_id="What uses it.",
+        device_owner="The kind of thing that uses it.",
+        fixed_ips="Its addresses.",
+        mac_address="Its MAC address.",
+        name="Its name.",
+        network_id="Its network's id.",
+        security_groups="The ids of its security groups.",
+        status="Its status.",
+        tenant_id="Its project.",
+        allowed_address_pairs="Other addresses that it may send from.",
+        subnets="The subnet of each address, in full.",
+        port_security_enabled="Whether security groups apply.",
+        qos_policy_id="Its QoS policy.",
+        dns_assignment="Its DNS names.",
+        network="Its network, in full.",
+        propagate_uplink_status="Whether it follows its uplink's state.",
+    )
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        yield from super().problems(given)
+        if given["no_fixed_ips"] is True:
+            yield from fields.at_most_one(given, "no_fixed_ips", "fixed_ips")
+
+    def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterable[str]:
+        return base.subnets_on(base.said(declared, "network", "network_id"), others)
+
+    def judge(self, resource: Resource, change: Change) -> Verdict:
+        always = change.new.get("replacement_policy") == "REPLACE_ALWAYS" and not change.undoing
+        return Verdict.REPLACE if always else super().judge(resource, change)
+
+    def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
+        updating = job.changed is not None
+        body = super().body(job, [*keys, "fixed_ips"] if "no_fixed_ips" in keys else keys)
+        addresses = [one for one in body.pop("fixed_ips", ()) if one]
+        if job.given["no_fixed_ips"]:
+            body["fixed_ips"] = []
+        elif addresses:
+            body["fixed_ips"] = addresses
+        elif updating and "no_fixed_ips" in keys:
+            subnets = job.cloud.list(SUBNETS, network_id=job.recalled("network"))
+            body["fixed_ips"] = [{"subnet_id": one["id"]} for one in subnets][:1]
+        if "security_groups" in body:
+            body["security_groups"] = [one for one in body["security_groups"] if one]
+        if updating and "security_groups" in keys and job.given["security_groups"] is None:
+            secured = body.get("port_security_enabled", self.existing(job).get("port_security_enabled", True))
+            body["security_groups"] = [job.find("neutron.security_group", "default")] if secured else []
+        return body if updating else {key: value for key, value in body.items() if value != ""}
+
+    def describe(self, job: Job, live: Json) -> dict[str, Json]:
+        subnet_ids = [address["subnet_id"] for address in live["fixed_ips"]]
+        subnets = {one: job.cloud.get(SUBNETS, one) for one in set(subnet_ids)}
+        around = {
+            "subnets": [subnets[one] for one in subnet_ids],
+            "network": job.cloud.get(NETWORKS, live["network_id"]),
+        }
+        return super().describe(job, live) | around
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        left_to_the_cloud = [key for key in ("device_id", "device_owner", "fixed_ips") if not job.given[key]]
+        values = {key: value for key, value in super().comparable(job, live).items() if key not in left_to_the_cloud}
+        same_mac = _digits(job.given["mac_address"]) == _digits(live["mac_address"])
+        return {**values, "mac_address": job.given["mac_address"]} if same_mac else values
+
+    def _claimed(self, resource: Resource) -> set[str]:
+        """The addresses that the template fixes, and those that it had when it was last at work."""
+        addresses = [*(self.given(resource)["fixed_ips"] or ()), *(resource.attributes.get("fixed_ips") or ())]
+        return {one["ip_address"] for one in addresses} - {None}
+
+    def _same_mac(self, job: Job, other: Resource) -> bool:
+        mine = job.given["mac_address"] or job.ctx.attributes.get("mac_address")
+        return bool(mine) and _digits(mine) == _digits(
+            other.attributes.get("mac_address") or other.properties["mac_address"]
+        )
+
+    def clashes(self, job: Job, other: Resource) -> bool:
+        return self._same_mac(job, other) or not self._claimed(job.ctx).isdisjoint(self._claimed(other))
+
+    def give_way(self, job: Job, other: Resource) -> bool | None:
+        theirs = job.cloud.get(PORTS, other.physical_id or "")
+        if theirs is None or theirs["network_id"] != job.recalled("network"):
+            return None
+        for floating in list(job.cloud.list(FLOATING_IPS, port_id=theirs["id"])):
+            job.ctx.data.setdefault(_LOOSENED, {})[floating["id"]] = floating["fixed_ip_address"]
+            job.cloud.update(FLOATING_IPS, floating["id"], {"port_id": None})
+        if self._same_mac(job, other):
+            return super().give_way(job, other)
+        job.cloud.update(PORTS, theirs["id"], {"fixed_ips": []})
+        return None
+
+    def take_back(self, job: Job) -> None:
+        super().take_back(job)
+        if not self.existing(job)["fixed_ips"] and (had := job.ctx.attributes.get("fixed_ips")):
+            job.saw(job.cloud.update(PORTS, job.id, {"fixed_ips": had}))
+        addresses = {one["ip_address"] for one in self.existing(job)["fixed_ips"]}
+        for other in job.ctx.namesakes():
+            for floating, address in other.data.get(_LOOSENED, {}).items():
+                if address in addresses and job.cloud.get(FLOATING_IPS, floating):
+                    job.cloud.update(FLOATING_IPS, floating, {"port_id": job.id, "fixed_ip_address": address})
+
+
+class Trunk(NeutronType):
+    """Carries several networks over one port, each on its own VLAN."""
+
+    name = "OS::Neutron::Trunk"
+    collection = Collection(NETWORK, "/trunks", "trunk", "trunks")
+    properties = {
+        "port": reference("neutron.port", "The parent port.", required=True, wire="port_id", on_change=OnChange.REFUSE),
+        "name": NAME,
+        "description": DESCRIPTION,
+        "admin_state_up": flag("Whether its sub-ports may be changed.", update=True, cleared=True),
+        "sub_ports": listing(
+            "The ports that it carries.",
+            {
+                "port": reference("neutron.port", "The port.", required=True, wire="port_id"),
+                "segmentation_type": text("How it is told apart.", one_of="vlan", required=True),
+                "segmentation_id": integer("Its VLAN.", required=True, constraints=[Range(1, 4094)]),
+            },
+            update=True,
+        ),
+    }
+    attributes = shown(port_id="The parent port. Give a server this, so that the trunk exists first.")
+
+    def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
+        return super().body(job, [key for key in keys if key != "sub_ports" or job.changed is None])
+
+    def configure(self, job: Job) -> None:
+        if job.changed is None or not job.touches("sub_ports"):
+            return
+        wanted, present = super().body(job, ["sub_ports"])["sub_ports"], self.existing(job)["sub_ports"]
+        removed = [{"port_id": one["port_id"]} for one in present if one not in wanted]
+        for verb, ports in (("remove", removed), ("add", [one for one in wanted if one not in present])):
+            if ports:
+                path = self.collection.at(job.id, f"{verb}_subports")
+                job.cloud.send(self.collection, "PUT", path, {"sub_ports": ports})

@@ -1,0 +1,146 @@
+"""A server's ports: which one stands for which item of `networks`, and making, attaching and detaching them."""
+
+from collections.abc import Mapping, Sequence
+from ipaddress import ip_address
+
+from app.contract import Json, ResourceFailed
+from app.resources.openstack import fields
+from app.resources.openstack.names import FLOATING_IPS, NETWORKS, PORTS, SERVERS, SUBNETS
+from app.resources.openstack.neutron.ports import EXTRAS
+from app.resources.openstack.staged import Job
+
+# Keys of `ctx.data`.
+MANAGED = "ports"  # those that `networks` accounts for. What others attach is left alone.
+OWN = "own_ports"  # those that were made for it and that Nova will not delete. Present if there may be any.
+_ASK_AGAIN_SECONDS = 60
+
+
+def fits(wanted: Mapping[str, Json], port: Json) -> bool:
+    if wanted["port"]:
+        return bool(wanted["port"] == port["id"])
+    addresses = [
+        one
+        for one in port["fixed_ips"]
+        if wanted["subnet"] in (None, one["subnet_id"])
+        and (not wanted["fixed_ip"] or ip_address(wanted["fixed_ip"]) == ip_address(one["ip_address"]))
+    ]
+    has_address = bool(addresses) or not (wanted["subnet"] or wanted["fixed_ip"])
+    return wanted["network"] in (None, port["network_id"]) and has_address
+
+
+def matched(wanted: Sequence[Mapping[str, Json]], ports: Sequence[Json]) -> list[Json]:
+    """A port or None for each item. The most demanding choose first, so `network: a` leaves `fixed_ip: x` its port."""
+    free, found = list(ports), dict[int, Json]()
+    for index in sorted(
+        range(len(wanted)), key=lambda i: [not wanted[i][key] for key in ("port", "fixed_ip", "subnet")]
+    ):
+        if port := next((one for one in free if fits(wanted[index], one)), None):
+            free.remove(port)
+            found[index] = port
+    return [found.get(index) for index in range(len(wanted))]
+
+
+def explicit(networks: Json) -> list[Json]:
+    """The items that stand for one port each."""
+    return [one for one in networks or () if one["network"] or one["subnet"] or one["port"]]
+
+
+def needs_own_port(wanted: Mapping[str, Json]) -> bool:
+    """Nova can make a port with a network and an address, and no more."""
+    return not wanted["port"] and bool(wanted["subnet"] or wanted["port_extra_properties"])
+
+
+def ports_of(job: Job, server_id: str) -> list[Json]:
+    return list(job.cloud.list(PORTS, device_id=server_id))
+
+
+def stamped_ports(job: Job) -> list[Json]:
+    return [one for one in job.cloud.list(PORTS, description=job.stamp) if one.get("description") == job.stamp]
+
+
+def extras_of(wanted: Mapping[str, Json]) -> dict[str, Json]:
+    given = wanted["port_extra_properties"] or {}
+    return fields.sent(EXTRAS, given) | (given.get("value_specs") or {})
+
+
+def make_port(job: Job, wanted: Mapping[str, Json], index: int) -> str:
+    network = wanted["network"] or (job.cloud.get(SUBNETS, wanted["subnet"]) or {}).get("network_id")
+    if not network:
+        raise ResourceFailed(f"The Subnet ({wanted['subnet']}) could not be found.", kind="EntityNotFound")
+    body = {"network_id": network, "name": f"{job.ctx.physical_name}-port-{index}", **extras_of(wanted)}
+    address = {key: wanted[own] for key, own in (("subnet_id", "subnet"), ("ip_address", "fixed_ip")) if wanted[own]}
+    if (wanted["port_extra_properties"] or {}).get("no_fixed_ips"):
+        body["fixed_ips"] = []
+    elif address:
+        body["fixed_ips"] = [address]
+    if body.get("port_security_enabled", True) and (groups := job.value("security_groups")):
+        body["security_groups"] = groups
+    own = job.ctx.data.setdefault(OWN, [])
+    own.append(job.cloud.create(PORTS, {**body, "description": job.stamp})["id"])
+    return str(own[-1])
+
+
+def with_ports(job: Job, wanted: Mapping[int, Json], *, for_all: bool) -> dict[int, str | None]:
+    """A port for each of these items that needs one. What an earlier attempt made is used first."""
+    lacking = [index for index, one in wanted.items() if needs_own_port(one) or (for_all and not one["port"])]
+    result = {index: one["port"] for index, one in wanted.items()}
+    if lacking:
+        job.ctx.data.setdefault(OWN, [])
+        spare = [port for port in stamped_ports(job) if not port["device_id"]]
+        for index, port in zip(lacking, matched([wanted[index] for index in lacking], spare), strict=True):
+            result[index] = port["id"] if port else make_port(job, wanted[index], index)
+    return result
+
+
+def attach(job: Job, port_id: str | None, tag: str | None) -> None:
+    """Without a port, Nova picks the network."""
+    body = {key: value for key, value in (("port_id", port_id), ("tag", tag)) if value}
+    where = SERVERS.since("2.49") if tag else SERVERS
+    job.cloud.send(where, "POST", SERVERS.at(job.id, "os-interface"), {"interfaceAttachment": body})
+
+
+def detach(job: Job, server_id: str, port_id: str) -> None:
+    """Nova does it in the background, and says nothing if it fails."""
+    asked = job.memo.setdefault("detaching", {})
+    if job.ctx.now - asked.get(port_id, 0) > _ASK_AGAIN_SECONDS:
+        job.cloud.send_if_there(SERVERS, "DELETE", SERVERS.at(server_id, "os-interface", port_id))
+        asked[port_id] = job.ctx.now
+
+
+def lead_floating_ips(job: Job, wanted: Sequence[Json], ports: Sequence[Json]) -> None:
+    """`ports` are the server's."""
+    pairs = zip(wanted, matched(wanted, ports), strict=True)
+    leading = {one["floating_ip"]: port["id"] for one, port in pairs if one["floating_ip"] and port}
+    before = {one["floating_ip"] for one in job.old.get("networks") or () if one["floating_ip"]}
+    for floating in sorted(before | leading.keys()):
+        live = job.cloud.get(FLOATING_IPS, floating) if floating not in leading else None
+        if floating in leading or (live and any(port["id"] == live["port_id"] for port in ports)):
+            job.cloud.update(FLOATING_IPS, floating, {"port_id": leading.get(floating)})
+
+
+def addresses(job: Job, server: Json, ports: Sequence[Json]) -> dict[str, list[Json]]:
+    """Neutron is asked, since Nova's own list lags behind a change. That list gives the order."""
+    listed = [one for network in server["addresses"].values() for one in network]
+    order = [one.get("OS-EXT-IPS-MAC:mac_addr") for one in listed] + [port["mac_address"] for port in ports]
+    networks = {one: job.cloud.get(NETWORKS, one) or {"id": one} for one in {port["network_id"] for port in ports}}
+    subnets = {
+        one: job.cloud.get(SUBNETS, one) for one in {a["subnet_id"] for port in ports for a in port["fixed_ips"]}
+    }
+    by_name: dict[str, list[Json]] = {}
+    by_id: dict[str, list[Json]] = {}
+    for port in sorted(ports, key=lambda port: order.index(port["mac_address"])):
+        network, mac = networks[port["network_id"]], port["mac_address"]
+        floating = [
+            one
+            for one in listed
+            if (one.get("OS-EXT-IPS:type"), one.get("OS-EXT-IPS-MAC:mac_addr")) == ("floating", mac)
+        ]
+        fixed = [
+            {"version": ip_address(one["ip_address"]).version, "addr": one["ip_address"], "OS-EXT-IPS:type": "fixed"}
+            for one in port["fixed_ips"]
+        ]
+        around = {"OS-EXT-IPS-MAC:mac_addr": mac, "port": port["id"], "network": network}
+        around["subnets"] = [subnets[one["subnet_id"]] for one in port["fixed_ips"]]
+        for table, key in ((by_name, network.get("name") or network["id"]), (by_id, network["id"])):
+            table.setdefault(key, []).extend({**one, **around} for one in (*fixed, *floating))
+    return by_name | by_id

@@ -1,0 +1,83 @@
+"""OS::Nova::KeyPair"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from app.contract import UNKNOWN, Attribute, Context, Json, Length, Resource
+from app.resources.openstack.client import Collection
+from app.resources.openstack.fields import flag, reference, text
+from app.resources.openstack.names import KEY_PAIRS
+from app.resources.openstack.rest import RestType
+from app.resources.openstack.staged import Job, Stage
+
+
+class KeyPair(RestType):
+    """A key to log in to servers with. Its id is its name."""
+
+    name = "OS::Nova::KeyPair"
+    collection = KEY_PAIRS
+    stamp_in, id_key = None, "name"
+    exclusive = ("name",)
+    properties = {
+        "name": text("Its name.", required=True, constraints=[Length(1, 255)]),
+        "public_key": text("By default a new key is generated."),
+        "save_private_key": flag("Keeps a generated private key, for the attribute.", default=False, wire=""),
+        "type": text("The kind of key.", one_of="ssh x509"),
+        "user": reference("keystone.user", "Its owner. For administrators.", wire="user_id"),
+    }
+    attributes = {
+        "public_key": Attribute("The public key."),
+        "private_key": Attribute("The generated private key if it was saved, and otherwise empty.", secret=True),
+    }
+
+    def where(self, job: Job) -> Collection:
+        return replace(KEY_PAIRS, query=(("user_id", job.recalled("user")),)) if job.given["user"] else KEY_PAIRS
+
+    def can_be_read(self, given: Mapping[str, Json]) -> bool:
+        return given["user"] is not UNKNOWN
+
+    def creating(self) -> Sequence[Stage]:
+        return self.generate, *super().creating()
+
+    def generate(self, job: Job) -> None:
+        """Here and not in Nova, whose only copy of the private key would be lost with a worker."""
+        if job.given["public_key"] or job.given["type"] == "x509":
+            return
+        from cryptography.hazmat.primitives.asymmetric import rsa
+        from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
+
+        key, attributes = rsa.generate_private_key(65537, 3072), job.ctx.attributes
+        attributes["public_key"] = key.public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+        if job.given["save_private_key"]:
+            private = key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
+            attributes["private_key"] = private.decode()
+
+    def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
+        body = super().body(job, keys)
+        public = body.pop("public_key", None) or job.ctx.attributes.get("public_key")
+        return {**body, "public_key": public} if public and "name" in body else body
+
+    def post(self, job: Job, body: Json) -> None:
+        made = job.cloud.create(KEY_PAIRS, body)
+        job.ctx.physical_id = made["name"]
+        if (private := made.pop("private_key", None)) and job.given["save_private_key"]:
+            job.ctx.attributes["private_key"] = private
+        job.saw(made)
+
+    def candidates(self, job: Job, key: Mapping[str, Json]) -> Iterator[Json]:
+        return filter(None, [job.cloud.get(self.where(job), key["name"])])
+
+    def describe(self, job: Job, live: Json) -> dict[str, Json]:
+        return {**super().describe(job, live), "private_key": job.ctx.attributes.get("private_key") or ""}
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        given = job.given["public_key"] or ""
+        return {**live, "public_key": given} if given.strip() in ("", live["public_key"].strip()) else dict(live)
+
+    def handle_adopt(self, ctx: Context) -> None:
+        if ctx.adoption and (private := ctx.adoption.resource_data.get("private_key")):
+            ctx.attributes["private_key"] = private
+        super().handle_adopt(ctx)
+
+    def export_data(self, resource: Resource) -> Mapping[str, str]:
+        return {"private_key": private} if (private := resource.attributes.get("private_key")) else {}

@@ -1,0 +1,394 @@
+"""OS::Nova::Server"""
+
+import json
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from app.contract import (
+    Change,
+    Context,
+    Json,
+    NotYet,
+    Problem,
+    Resource,
+    ResourceFailed,
+    UnknownAttribute,
+    Verdict,
+    select_path,
+)
+from app.contract.cloud import Declarations, Declared
+from app.resources.openstack import fields
+from app.resources.openstack.cinder import volumes
+from app.resources.openstack.names import PORTS, SERVERS, exactly
+from app.resources.openstack.neutron import base
+from app.resources.openstack.nova import devices, interfaces, server_schema, user_data
+from app.resources.openstack.nova.handover import make_room_for
+from app.resources.openstack.nova.interfaces import MANAGED, OWN
+from app.resources.openstack.rest import RestType
+from app.resources.openstack.staged import Job, Stage
+from app.resources.software.records import configs_for
+from app.resources.software.server import PollingServer
+
+_TASK = "OS-EXT-STS:task_state"
+_POLICIES = {"flavor": "flavor_update_policy", "image": "image_update_policy", "user_data": "user_data_update_policy"}
+
+_BORN_AS = "born_as"  # in `ctx.data`: the name that a twin would have
+
+
+def _as_text(metadata: Mapping[str, Json]) -> dict[str, str]:
+    return {key: value if isinstance(value, str) else json.dumps(value) for key, value in metadata.items()}
+
+
+def _encoded(text: str) -> str:
+    return b64encode(text.encode()).decode()
+
+
+class Server(RestType, PollingServer):
+    """A virtual machine. A replacement takes over the old one's ports, fixed addresses and volumes.
+
+    To free a boot volume, the old server is deleted first, and a rollback boots it again under a new id.
+    """
+
+    name = "OS::Nova::Server"
+    collection = SERVERS
+    properties = server_schema.PROPERTIES
+    attributes = server_schema.ATTRIBUTES
+    pending = ("BUILD", "REBUILD", "RESIZE", "REVERT_RESIZE", "REBOOT", "HARD_REBOOT", "PASSWORD")
+    healthy = ("ACTIVE",)
+    lingers = holds_exclusively = True
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        return server_schema.problems(given)
+
+    def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterator[str]:
+        for _, one in fields.maps_in(declared.properties.get("networks")):
+            yield from base.subnets_on(one.get("network") or one.get("uuid") or None, others)
+            yield from base.router_interfaces(others) if one.get("floating_ip") else ()
+
+    def judge(self, resource: Resource, change: Change) -> Verdict:
+        changed = self.differences(resource, change)
+        if any(key in changed and change.new.get(policy) == "REPLACE" for key, policy in _POLICIES.items()):
+            return Verdict.REPLACE
+        return super().judge(resource, change)
+
+    def creating(self) -> Sequence[Stage]:
+        return self.make_room, self.create, self.settle, self.configure, self.record
+
+    def updating(self) -> Sequence[Stage]:
+        changes = self.update, self.resize, self.rebuild, self.unplug, self.plug, self.reattach
+        return self.make_room, self.reclaim, self.settle, *changes, self.reconfigure, self.record
+
+    def deleting(self) -> Sequence[Stage]:
+        return self.delete, self.vanish, self.delete_ports
+
+    # Creating
+
+    def make_room(self, job: Job) -> bool:
+        rivals = self.rivals(job)
+        return not rivals or (job.changed is None and bool(job.id)) or make_room_for(job, rivals)
+
+    def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
+        given, disks = job.given, job.resolved(devices.DISKS)
+        networks = job.value("networks") or []
+        wanted = interfaces.explicit(networks)
+        ports = interfaces.with_ports(job, dict(enumerate(wanted)), for_all=False)
+        nics = [
+            {"port": ports[i], "tag": one["tag"]}
+            if ports[i]
+            else {"uuid": one["network"], "fixed_ip": one["fixed_ip"], "tag": one["tag"]}
+            for i, one in enumerate(wanted)
+        ]
+        # Nova applies security groups only to the ports that it makes.
+        groups = () if wanted and all(ports.values()) else job.value("security_groups")
+        body = {
+            "name": job.ctx.data.setdefault(_BORN_AS, given["name"] or job.ctx.physical_name),
+            "flavorRef": job.value("flavor"),
+            "imageRef": disks["image"],
+            "networks": [{key: value for key, value in nic.items() if value} for nic in nics] or _allocation(networks),
+            "security_groups": [{"name": group} for group in groups if group],
+            "block_device_mapping_v2": devices.block_devices(disks),
+            "key_name": given["key_name"],
+            "adminPass": given["admin_pass"],
+            "availability_zone": given["availability_zone"],
+            "metadata": _as_text(given["metadata"]),
+            "user_data": _encoded(self._user_data(job)),
+            "config_drive": given["config_drive"],
+            "OS-DCF:diskConfig": given["diskConfig"],
+            "personality": [
+                {"path": path, "contents": _encoded(str(text))} for path, text in given["personality"].items()
+            ],
+            "reservation_id": given["reservation_id"],
+        }
+        return {key: value for key, value in body.items() if fields.is_given(value)}
+
+    def _user_data(self, job: Job) -> str:
+        ctx, kind = job.ctx, job.given["user_data_format"]
+        own = user_data.content(ctx, job.given["user_data"], kind)
+        if kind == "RAW":
+            return own
+        if kind == "SOFTWARE_CONFIG":
+            return user_data.bundled(own, {"cfn-init-data": self.show_metadata(ctx)})
+        return user_data.bundled(own, {"cfn-init-data": ctx.metadata})
+
+    def post(self, job: Job, body: Json) -> None:
+        disks, where = body.get("block_device_mapping_v2", ()), SERVERS
+        if disks and "personality" not in body:  # which later microversions lack
+            where = SERVERS.since("2.67" if any("volume_type" in one for one in disks) else "2.60")
+        hints = {"os:scheduler_hints": hints} if (hints := job.given["scheduler_hints"]) else {}
+        job.ctx.physical_id = job.cloud.send(where, "POST", where.path, {"server": body, **hints})["server"]["id"]
+        job.saw({"status": "BUILD"})  # no server is ready at once
+
+    def bearing_stamp(self, job: Job) -> Iterator[Json]:
+        name = job.ctx.data.get(_BORN_AS) or job.given["name"] or job.ctx.physical_name
+        return (one for one in job.cloud.list(SERVERS.detailed, name=exactly(name)) if one["description"] == job.stamp)
+
+    def settle(self, job: Job) -> bool:
+        return super().settle(job) and not self.existing(job).get(_TASK)
+
+    def configure(self, job: Job) -> None:
+        wanted = interfaces.explicit(job.given["networks"])
+        if job.touches("tags"):
+            job.cloud.send(SERVERS, "PUT", SERVERS.at(job.id, "tags"), {"tags": job.given["tags"] or []})
+        if self._plugs(job) and any(one["floating_ip"] for one in (*wanted, *(job.old.get("networks") or ()))):
+            interfaces.lead_floating_ips(
+                job, interfaces.explicit(job.recalled("networks")), interfaces.ports_of(job, job.id)
+            )
+
+    # Updating
+
+    def take_back(self, job: Job) -> None:
+        job.memo["returning"] = True
+        super().take_back(job)
+
+    def _plugs(self, job: Job) -> bool:
+        return job.touches("networks") or "returning" in job.memo
+
+    def update(self, job: Job) -> None:
+        if job.touches("name"):
+            job.cloud.update(SERVERS, job.id, {"name": job.given["name"] or job.ctx.physical_name})
+        if job.touches("metadata"):
+            job.cloud.send(
+                SERVERS, "PUT", SERVERS.at(job.id, "metadata"), {"metadata": _as_text(job.given["metadata"])}
+            )
+        if job.touches("admin_pass") and job.given["admin_pass"] and not self._rebuilds(job):
+            job.cloud.act(SERVERS, job.id, "changePassword", {"adminPass": job.given["admin_pass"]})
+
+    def resize(self, job: Job) -> bool:
+        if not job.touches("flavor"):
+            return True
+        if not self.settle(job):
+            return False
+        live, memo = self.existing(job), job.memo
+        memo["flavor"] = memo.get("flavor") or job.value("flavor")
+        arrived = live["flavor"]["id"] == memo["flavor"]
+        if live["status"] == "VERIFY_RESIZE":  # if it is not ours, an update that was cut short left it
+            if "answered" not in memo:
+                job.cloud.act(SERVERS, job.id, "confirmResize" if arrived else "revertResize")
+                memo["answered"] = True
+            return False
+        if arrived:
+            return True
+        if "resizing" in memo:
+            raise ResourceFailed(f"Resizing to '{job.given['flavor']}' failed, status '{live['status']}'")
+        job.cloud.act(SERVERS, job.id, "resize", {"flavorRef": memo["flavor"]})
+        memo["resizing"] = True
+        memo.pop("answered", None)
+        return False
+
+    def _rebuilds_for_data(self, job: Job) -> bool:
+        return job.touches("user_data") and job.given["user_data_update_policy"] == "REBUILD"
+
+    def _rebuilds(self, job: Job) -> bool:
+        return (job.touches("image") and bool(job.given["image"])) or self._rebuilds_for_data(job)
+
+    def rebuild(self, job: Job) -> bool:
+        if not self._rebuilds(job):
+            return True
+        if not self.settle(job):
+            return False
+        if "rebuilding" in job.memo:
+            return True
+        given, present = job.given, (self.existing(job)["image"] or {}).get("id")
+        body, where = {"imageRef": job.value("image") or present}, SERVERS
+        if self._rebuilds_for_data(job):
+            body["user_data"], where = _encoded(self._user_data(job)) or None, SERVERS.since("2.57")
+        elif body["imageRef"] == present:
+            return True
+        if given["image_update_policy"] == "REBUILD_PRESERVE_EPHEMERAL":
+            body["preserve_ephemeral"] = True
+        job.cloud.act(
+            where, job.id, "rebuild", body | ({"adminPass": given["admin_pass"]} if given["admin_pass"] else {})
+        )
+        job.memo["rebuilding"] = True
+        return False
+
+    def _assigned(self, job: Job, ports: Sequence[Json]) -> tuple[list[Json], list[Json]]:
+        """The items of `networks`, and each one's port. A port that the template gave does not stand in for another."""
+        wanted = interfaces.explicit(job.value("networks"))
+        before = fields.respelled(job.schema, {"networks": job.old.get("networks")}, job.recall)["networks"]
+        lent = {one["port"] for one in before or ()} - {one["port"] for one in wanted}
+        return wanted, interfaces.matched(wanted, [port for port in ports if port["id"] not in lent])
+
+    def unplug(self, job: Job) -> bool:
+        if not job.touches("networks"):
+            return True
+        ports, data = interfaces.ports_of(job, job.id), job.ctx.data
+        wanted, staying = self._assigned(job, ports)
+        if not wanted and _allocation(job.given["networks"]) == "auto" and not interfaces.explicit(job.old["networks"]):
+            return True
+        leaving = [port["id"] for port in ports if port not in staying and port["id"] in data.get(MANAGED, ())]
+        for port_id in leaving:
+            interfaces.detach(job, job.id, port_id)
+        if not leaving:
+            self.delete_ports(job, but={port["id"] for port in ports} | {one["port"] for one in wanted})
+        return not leaving
+
+    def plug(self, job: Job) -> None:
+        if not self._plugs(job):
+            return
+        ports, managed = interfaces.ports_of(job, job.id), job.ctx.data.setdefault(MANAGED, [])
+        wanted, assigned = self._assigned(job, ports)
+        if not (wanted or ports) and _allocation(job.given["networks"]) == "auto":
+            interfaces.attach(job, None, None)
+            assigned = interfaces.ports_of(job, job.id)
+        managed.extend(port["id"] for port in assigned if port and port["id"] not in managed)
+        lacking = {index: one for index, one in enumerate(wanted) if assigned[index] is None}
+        for index, port_id in interfaces.with_ports(job, lacking, for_all=True).items():
+            managed.append(port_id)
+            interfaces.attach(job, port_id, wanted[index]["tag"])
+        for one, port in zip(wanted, assigned, strict=False):
+            extras = interfaces.extras_of(one) if port else {}
+            if changes := {key: value for key, value in extras.items() if port.get(key) != value}:
+                job.cloud.update(PORTS, port["id"], changes)
+
+    def reattach(self, job: Job) -> bool:
+        disks = devices.existing_volumes(job.resolved(devices.DISKS)) if "returning" in job.memo else {}
+        return all(volumes.attach(job, job.id, one, disk.get("device_name")) for one, disk in disks.items())
+
+    # Deleting
+
+    def delete(self, job: Job) -> None:
+        if job.id:
+            job.cloud.delete(SERVERS, job.id)
+
+    def vanish(self, job: Job) -> bool:
+        live = job.cloud.get(SERVERS, job.id) if job.id else None
+        if live is None or live["status"] == "DELETED":
+            return True
+        if live["status"] == "SOFT_DELETED" and not live.get(_TASK):  # it would hold on to its ports
+            job.cloud.act(SERVERS, job.id, "forceDelete")
+        elif (complaint := self.complaint(live)) and not live.get(_TASK) and job.ctx.now - job.ctx.started_at > 10:
+            raise ResourceFailed(f"Server {live['name']} delete failed: {complaint}", kind="ResourceInError")
+        return False
+
+    def delete_ports(self, job: Job, but: Iterable[str | None] = ()) -> None:
+        """A twin shares its stamp with the server that stays, so a port that is in use is spared."""
+        may_have_some = OWN in job.ctx.data or any(map(interfaces.needs_own_port, job.given["networks"] or ()))
+        if may_have_some:
+            stamped = {port["id"]: port["device_id"] in ("", job.id) for port in interfaces.stamped_ports(job)}
+            own = dict.fromkeys(job.ctx.data.get(OWN, ()), True) | stamped
+            for port_id in sorted({port_id for port_id, is_free in own.items() if is_free}.difference(but)):
+                job.cloud.delete(PORTS, port_id)
+
+    # Suspending
+
+    def handle_suspend(self, ctx: Context) -> Json:
+        return self.begin(ctx, [self.suspend, self.record], {})
+
+    def check_suspend_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        return self.carry_on(ctx, [self.suspend, self.record], state)
+
+    def handle_resume(self, ctx: Context) -> Json:
+        return self.begin(ctx, [self.resume, self.record], {})
+
+    def check_resume_complete(self, ctx: Context, state: Json) -> bool | NotYet:
+        return self.carry_on(ctx, [self.resume, self.record], state)
+
+    def suspend(self, job: Job) -> bool:
+        return self._reach(job, "SUSPENDED", "suspend")
+
+    def resume(self, job: Job) -> bool:
+        return self._reach(job, "ACTIVE", "resume")
+
+    def _reach(self, job: Job, status: str, action: str) -> bool:
+        if not self.settle(job):
+            return False
+        if (present := self.existing(job)["status"]) == status:
+            return True
+        if "asked" in job.memo:
+            raise ResourceFailed(f"Nova could not {action} it: its status is {present}.")
+        job.cloud.act(SERVERS, job.id, action)
+        job.memo["asked"] = True
+        return False
+
+    # Reading
+
+    def complaint(self, live: Json) -> str | None:
+        fault = live.get("fault") or {}
+        why = f'"Message: {fault.get("message", "Unknown")}, Code: {fault.get("code", "Unknown")}"'
+        return f"Went to status ERROR due to {why}" if live["status"] == "ERROR" else None
+
+    def describe(self, job: Job, live: Json) -> dict[str, Json]:
+        ports = interfaces.ports_of(job, job.id)
+        if MANAGED not in job.ctx.data or job.memo.get("made_again"):
+            wanted = interfaces.explicit(job.recalled("networks"))
+            job.ctx.data[MANAGED] = [
+                one["id"] for one in (interfaces.matched(wanted, ports) if wanted else ports) if one
+            ]
+        addresses = interfaces.addresses(job, live, ports)
+        networks = {network: [one["addr"] for one in listed] for network, listed in addresses.items()}
+        return {
+            **{key: live.get(key) for key in ("name", "accessIPv4", "accessIPv6", "tags")},
+            "instance_name": live.get("OS-EXT-SRV-ATTR:instance_name"),
+            "addresses": addresses,
+            "networks": networks,
+            "first_address": next((listed[0] for listed in networks.values() if listed), ""),
+            "show": {key: value for key, value in live.items() if key != "OS-EXT-SRV-ATTR:user_data"},
+        }
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        given, sent = job.given, _as_text(job.given["metadata"])
+        metadata = {
+            key: given["metadata"][key] if sent.get(key) == text else text for key, text in live["metadata"].items()
+        }
+        values = {"name": live["name"], "flavor": live["flavor"]["id"], "metadata": metadata, "tags": live["tags"]}
+        values |= {"key_name": live["key_name"], **({"image": live["image"]["id"]} if live["image"] else {})}
+        if wanted := interfaces.explicit(job.recalled("networks")):
+            found = interfaces.matched(wanted, interfaces.ports_of(job, job.id))
+            items = zip(job.ctx.properties.get("networks") or (), found, strict=False)
+            values["networks"] = fields.AsWritten([one for one, port in items if port])
+        return values
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        if name == "console_urls":
+            raise UnknownAttribute("console_urls is not supported. Use `openstack console url show`.")
+        if name == "os_collect_config":
+            return select_path(self.collector_config(resource) if self._polls(resource) else {}, path)
+        return super().attribute(resource, name, path)
+
+    def all_attributes(self, resource: Resource) -> dict[str, Json]:
+        return {name: self.attribute(resource, name, ()) for name in self.attributes if name != "console_urls"}
+
+    def _polls(self, resource: Resource) -> bool:
+        return resource.properties.get("user_data_format") == "SOFTWARE_CONFIG"
+
+    def show_metadata(self, resource: Resource) -> dict[str, Json]:
+        if self._polls(resource):
+            return super().show_metadata(resource)
+        deployments = configs_for(resource.documents, resource.physical_id) if resource.physical_id else []
+        return {**resource.metadata, **({"deployments": deployments} if deployments else {})}
+
+    # Moving to and from Heat
+
+    def handle_adopt(self, ctx: Context) -> None:
+        if ctx.adoption and (listed := ctx.adoption.resource_data.get("internal_ports")):
+            ctx.data[OWN] = [port["id"] for port in json.loads(listed)]
+        super().handle_adopt(ctx)
+
+    def export_data(self, resource: Resource) -> Mapping[str, str]:
+        own = [{"id": port_id} for port_id in resource.data.get(OWN, ())]
+        return {"internal_ports": json.dumps(own)} if own else {}
+
+
+def _allocation(networks: Json) -> str:
+    return next((str(one["allocate_network"]) for one in networks or () if one["allocate_network"]), "auto")

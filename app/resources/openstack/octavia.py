@@ -1,0 +1,217 @@
+"""Load balancers. While one part changes Octavia refuses to change any other, which counts as being busy."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from app.contract import Json, Problem, Range, Resource
+from app.resources.openstack import fields
+from app.resources.openstack.client import BALANCER, Collection
+from app.resources.openstack.fields import (
+    ENABLED,
+    NAME,
+    PROJECT,
+    flag,
+    integer,
+    listing,
+    mapping,
+    reference,
+    shown,
+    text,
+)
+from app.resources.openstack.names import LISTENERS, LOAD_BALANCERS, POOLS
+from app.resources.openstack.rest import RestType
+from app.resources.openstack.staged import Job
+
+_DESCRIPTION = replace(fields.DESCRIPTION, default="")
+_PROJECT = replace(PROJECT, wire="project_id")
+_PORTS = [Range(1, 65535)]
+_PROTOCOL = text("The protocol.", one_of="TCP HTTP HTTPS TERMINATED_HTTPS PROXY UDP", required=True)
+
+
+class _Part(RestType):
+    status_key = "provisioning_status"
+    pending = ("PENDING_CREATE", "PENDING_UPDATE", "PENDING_DELETE")
+    lingers = True
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        """Octavia takes one parent's id, and shows a list."""
+        parents = {
+            f"{key[:-1]}_id": live[key][0]["id"] for key in ("loadbalancers", "listeners", "pools") if live.get(key)
+        }
+        return {**parents, **live}
+
+
+def _with_ids(value: Json, ids: Sequence[str]) -> Json:
+    return [{"id": one} for one in dict.fromkeys([*(item["id"] for item in value or ()), *ids])]
+
+
+class LoadBalancer(_Part):
+    """An address whose traffic is shared among servers."""
+
+    name = "OS::Octavia::LoadBalancer"
+    collection = LOAD_BALANCERS
+    follows_news = ("pools",)
+    properties = {
+        "vip_subnet": reference("neutron.subnet", "Where its address is from.", required=True, wire="vip_subnet_id"),
+        "vip_address": text("Its address.", like="ip_addr"),
+        "name": NAME,
+        "description": _DESCRIPTION,
+        "provider": text("Octavia's driver."),
+        "admin_state_up": ENABLED,
+        "tenant_id": reference(
+            "keystone.project", "Its project. For administrators.", checked=False, wire="project_id"
+        ),
+        "flavor": reference("octavia.flavor", "Its flavor.", wire="flavor_id"),
+        "availability_zone": reference("octavia.availabilityzone", "Its zone."),
+    }
+    attributes = shown(
+        vip_address="Its address.",
+        vip_port_id="The port that has the address.",
+        vip_subnet_id="That port's subnet.",
+        pools="Its pools.",
+        flavor_id="Its flavor.",
+    )
+
+    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
+        return _with_ids(value, [told["pool"] for told in news])
+
+
+class Listener(_Part):
+    """A port on which a load balancer listens."""
+
+    name = "OS::Octavia::Listener"
+    collection = LISTENERS
+    exclusive = ("loadbalancer", "protocol_port")
+    properties = {
+        "loadbalancer": reference("octavia.loadbalancer", "Its load balancer.", required=True, wire="loadbalancer_id"),
+        "protocol": _PROTOCOL,
+        "protocol_port": integer("The port.", required=True, constraints=_PORTS),
+        "default_pool": reference(
+            "octavia.pool", "Where traffic goes.", update=True, wire="default_pool_id", cleared=None
+        ),
+        "name": NAME,
+        "description": _DESCRIPTION,
+        "admin_state_up": ENABLED,
+        "default_tls_container_ref": text("The certificate for `TERMINATED_HTTPS`.", update=True, cleared=None),
+        "sni_container_refs": listing("More certificates.", update=True),
+        "connection_limit": integer("The most connections, or -1.", default=-1, update=True, constraints=[Range(-1)]),
+        "allowed_cidrs": listing("Who may connect. By default anyone.", text("A range.", like="net_cidr"), update=True),
+        "tenant_id": _PROJECT,
+    }
+    attributes = shown(loadbalancers="Its load balancer, in a list.", default_pool_id="Where traffic goes.")
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        if given["protocol"] == "TERMINATED_HTTPS":
+            yield from fields.at_least_one(given, "default_tls_container_ref")
+
+
+class Pool(_Part):
+    """The servers that share a listener's traffic."""
+
+    name = "OS::Octavia::Pool"
+    collection = POOLS
+    exclusive = ("listener",)
+    follows_news = ("members", "healthmonitor_id")
+    properties = {
+        "listener": reference("octavia.listener", "The listener that it serves.", wire="listener_id"),
+        "loadbalancer": reference("octavia.loadbalancer", "Its load balancer.", wire="loadbalancer_id"),
+        "protocol": _PROTOCOL,
+        "lb_algorithm": text(
+            "How a member is chosen.",
+            one_of="ROUND_ROBIN LEAST_CONNECTIONS SOURCE_IP SOURCE_IP_PORT",
+            required=True,
+            update=True,
+        ),
+        "session_persistence": mapping(
+            "Keeps a client with one member.",
+            {
+                "type": text("What identifies a client.", one_of="SOURCE_IP HTTP_COOKIE APP_COOKIE", required=True),
+                "cookie_name": text("For `APP_COOKIE`."),
+            },
+            update=True,
+            cleared=None,
+        ),
+        "name": NAME,
+        "description": _DESCRIPTION,
+        "admin_state_up": ENABLED,
+        "tls_enabled": flag("Whether traffic to members is encrypted.", default=False, update=True),
+    }
+    attributes = shown(healthmonitor_id="Its health monitor.", listeners="Its listeners.", members="Its members.")
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        yield from fields.at_least_one(given, "listener", "loadbalancer")
+        sticky = given["session_persistence"]
+        if isinstance(sticky, Mapping) and sticky["type"] == "APP_COOKIE":
+            yield from fields.at_least_one(sticky, "cookie_name", path=("session_persistence",))
+
+    def give_way(self, job: Job, other: Resource) -> None:
+        """It keeps its members, and only leaves the listener."""
+        listener = job.cloud.get(LISTENERS, job.recalled("listener"))
+        if listener and listener["default_pool_id"] == other.physical_id:
+            job.cloud.update(LISTENERS, listener["id"], {"default_pool_id": None})
+
+    def take_back(self, job: Job) -> None:
+        listener = job.given["listener"] and job.cloud.get(LISTENERS, job.recalled("listener"))
+        if listener and listener["default_pool_id"] is None:
+            job.cloud.update(LISTENERS, listener["id"], {"default_pool_id": job.id})
+
+    def record(self, job: Job) -> None:
+        super().record(job)
+        job.tell(self.existing(job)["loadbalancers"][0]["id"], {"pool": job.id})
+
+    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
+        ids = [told[name] for told in news if name in told]
+        return _with_ids(value, ids) if name == "members" else [value, *ids][-1]
+
+
+class PoolMember(_Part):
+    """One server in a pool."""
+
+    name = "OS::Octavia::PoolMember"
+    collection = Collection(BALANCER, "/members", "member", "members")
+    inside = ("pool", POOLS)
+    stamp_in, named_by_default = "name", False
+    exclusive = ("pool", "address", "protocol_port")
+    properties = {
+        "pool": reference("octavia.pool", "Its pool.", required=True, wire=""),
+        "address": text("The server's address.", like="ip_addr", required=True),
+        "protocol_port": integer("The server's port.", required=True, constraints=_PORTS),
+        "subnet": reference("neutron.subnet", "Where the address is.", wire="subnet_id"),
+        "monitor_address": text("Another address for health checks.", like="ip_addr"),
+        "monitor_port": integer("Another port for health checks.", constraints=_PORTS),
+        "weight": integer("Its share of the traffic.", default=1, update=True, constraints=[Range(0, 256)]),
+        "admin_state_up": ENABLED,
+        "tags": listing("Its tags.", update=True),
+    }
+
+    def record(self, job: Job) -> None:
+        super().record(job)
+        job.tell(job.recalled("pool"), {"members": job.id})
+
+
+class HealthMonitor(_Part):
+    """Checks a pool's members, and takes those that fail out of service."""
+
+    name = "OS::Octavia::HealthMonitor"
+    collection = Collection(BALANCER, "/lbaas/healthmonitors", "healthmonitor", "healthmonitors")
+    stamp_in, named_by_default = "name", False
+    exclusive = ("pool",)
+    properties = {
+        "pool": reference("octavia.pool", "Its pool.", required=True, wire="pool_id"),
+        "type": text("How it checks.", one_of="PING TCP HTTP HTTPS UDP-CONNECT", required=True),
+        "delay": integer("Seconds between checks.", required=True, update=True, constraints=[Range(0)]),
+        "timeout": integer("Seconds that a check may take.", required=True, update=True, constraints=[Range(0)]),
+        "max_retries": integer("Checks that change a status.", required=True, update=True, constraints=[Range(1, 10)]),
+        "http_method": text(
+            "For HTTP.", one_of="GET HEAD POST PUT DELETE TRACE OPTIONS CONNECT PATCH", update=True, cleared=None
+        ),
+        "url_path": text("For HTTP.", update=True, cleared=None),
+        "expected_codes": text("For HTTP: such as `200`, `200,202` or `200-204`.", update=True, cleared=None),
+        "admin_state_up": ENABLED,
+        "tenant_id": _PROJECT,
+    }
+    attributes = shown(pools="Its pool, in a list.")
+
+    def record(self, job: Job) -> None:
+        super().record(job)
+        job.tell(job.recalled("pool"), {"healthmonitor_id": job.id})
