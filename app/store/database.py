@@ -252,3 +252,5 @@ def _translated_errors() -> Iterator[None]:
         raise Duplicate(str(error.orig)) from error
     except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
         raise _unavailable(getattr(error, "orig", error)) from error
+    except exc.DatabaseError as error:
+        raise StoreError(f"The database cannot be used: {error.orig}") from error

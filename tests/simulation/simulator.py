@@ -19,14 +19,16 @@ from sqlalchemy import select
 from app.contract import Action, InvalidSignal
 from app.engine import signals
 from app.engine.engine import Engine
+from app.service import drift
 from app.service.errors import ServiceError
 from app.store import tables
 from stoker.sdk.testing import WorkerDied
 from tests.simulation.templates import Author
 from tests.support.cloud import Cloud, Server
-from tests.support.world import World
+from tests.support.world import ADMIN, World
 
 LEASE = 15
+MEDDLING = ["update"] * 5 + ["signal"] * 3 + ["cancel", "unhealthy", "check", "suspend", "retry", "drift"]
 
 
 class Faults:
@@ -104,9 +106,7 @@ class Run:
         stack = self.stack = self.world.start(**self._request())
         for _ in range(self.random.randint(0, 8)):
             self.world.run_for(self.random.choice([0, 0.001, 1, 5, 12, 30, 100, 400]))
-            self._meddle(
-                self.random.choice(["update"] * 5 + ["signal"] * 3 + ["cancel", "unhealthy", "check", "suspend"])
-            )
+            self._meddle(self.random.choice(MEDDLING))
         if self.random.random() < 0.6:
             self._converges()
         stack.delete()
@@ -133,6 +133,11 @@ class Run:
                 stack.update(**self._request())
             elif what == "cancel":
                 stack.cancel(rollback=self.random.random() < 0.5)
+            elif what == "retry":
+                self.world.lifecycle.retry(stack.row)
+            elif what == "drift" and self.cloud.machines:
+                self.random.choice(list(self.cloud.machines.values())).size = "tampered"
+                drift.start(self.world.lifecycle, ADMIN, stack.row, repair=True)
             elif what == "check":
                 stack.act(Action.CHECK)
             elif what == "suspend" and stack.status.endswith("COMPLETE"):
