@@ -13,7 +13,6 @@ from tests.support.groups import scaling_group, site
 
 # What these answer belongs to no project.
 PUBLIC = {"/", "/v1", "/v1/<project>", "/healthcheck", "/openapi.json"}
-PUBLIC_PREFIX = "/console"
 # A resource's own signature opens these, and no token does.
 SIGNED = {"/v1/", "/v1/signal/<resource_arn:arn>", "/v1/waitcondition/<resource_arn:arn>"}
 ANY_TOKEN = {"/metrics"}
@@ -37,7 +36,7 @@ def everything(world):
 
 def routes(api):
     for rule in api.app.url_map.iter_rules():
-        if rule.rule not in PUBLIC | SIGNED and not rule.rule.startswith(PUBLIC_PREFIX):
+        if rule.rule not in PUBLIC | SIGNED:
             for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
                 yield method, rule.rule, _BODIES.get(rule.rule.rpartition("/")[2])
 
