@@ -1,5 +1,6 @@
 """Runs a process's parts in the foreground until a signal arrives or one of them dies."""
 
+import gc
 import logging
 import os
 import signal
@@ -39,6 +40,7 @@ def supervise(parts: Mapping[str, Part], on_started: Callable[[], None] = lambda
         for part in parts.values():
             part.start()
             running.callback(part.stop)
+        _collect_less_often()
         on_started()
         while not stopping:
             for name, part in parts.items():
@@ -46,3 +48,9 @@ def supervise(parts: Mapping[str, Part], on_started: Callable[[], None] = lambda
                     raise StokerError(f"{name} stopped unexpectedly; the log says why")
             time.sleep(0.1)
         log.info("Stopping, once the work in hand is finished")
+
+
+def _collect_less_often() -> None:
+    """What start-up made lives for ever, and a step's garbage is freed by reference counts."""
+    gc.freeze()
+    gc.set_threshold(20_000)
