@@ -1,0 +1,210 @@
+"""Each type through create, update in place, check, drift and delete."""
+
+from tests.cloud.rig import (
+    FLAVOR,
+    IMAGE,
+    OTHER_FLAVOR,
+    OTHER_IMAGE,
+    PUBLIC,
+    attr,
+    network,
+    ref,
+    routed,
+    server,
+    unique,
+)
+from tests.support.world import hot, resource
+
+
+def test_network_types(stacks, cloud):
+    def template(v):
+        rules = [
+            {"protocol": "tcp", "port_range_min": 20 + v, "port_range_max": 22},
+            {"remote_mode": "remote_group_id"},
+        ]
+        rules += [{"direction": "egress", "protocol": "udp", "remote_ip_prefix": "0.0.0.0/0"}] * (v - 1)
+        carried = [{"port": ref("child"), "segmentation_type": "vlan", "segmentation_id": v}]
+        resources = routed() | {
+            "net": resource("OS::Neutron::Net", name=f"net{v}", tags=[f"t{v}", "a"], value_specs={"mtu": 1400 + v}),
+            "subnet": resource(
+                "OS::Neutron::Subnet", network_id=ref("net"), cidr="10.77.0.0/24", dns_nameservers=[f"10.0.0.{v}"]
+            ),
+            "group": resource("OS::Neutron::SecurityGroup", description=f"version {v}", rules=rules),
+            "rule": resource(
+                "OS::Neutron::SecurityGroupRule", security_group=ref("group"), port_range_min=80, port_range_max=80
+            ),
+            "port": resource(
+                "OS::Neutron::Port",
+                network=ref("net"),
+                fixed_ips=[{"subnet_id": ref("subnet")}],
+                security_groups=[ref("group")] if v == 1 else None,
+                allowed_address_pairs=[{"ip_address": f"10.78.0.{v}"}],
+            ),
+            "child": resource("OS::Neutron::Port", network=ref("net"), mac_address="FA-16-3E-00-00-0A"),
+            "trunk": resource("OS::Neutron::Trunk", port=ref("port"), sub_ports=carried),
+            "floating": resource("OS::Neutron::FloatingIP", floating_network=PUBLIC),
+            "association": resource(
+                "OS::Neutron::FloatingIPAssociation",
+                floatingip_id=ref("floating"),
+                port_id=ref(["port", "child"][v - 1]),
+            ),
+            "routes": resource(
+                "OS::Neutron::ExtraRouteSet",
+                router=ref("router"),
+                routes=[{"destination": f"10.{v}.0.0/16", "nexthop": "10.77.0.250"}],
+            ),
+        }
+        return hot(resources, {"subnets": attr("net", "subnets"), "leads_to": attr("floating", "port_id")})
+
+    stack = stacks.create(template(1))
+    ids = stack.ids()
+    assert stack.outputs() == {"subnets": [ids["subnet"]], "leads_to": ids["port"]} and stack.drift() == {}
+
+    assert stack.update(template(2)).act("check").ids() == ids
+    assert stack.outputs()["leads_to"] == ids["child"] and stack.drift() == {}
+    rules = cloud.network.get_security_group(ids["group"]).security_group_rules
+    assert {(one["direction"], one["protocol"], one["port_range_min"]) for one in rules} == {
+        ("ingress", "tcp", 22),
+        ("ingress", "tcp", 80),
+        ("ingress", None, None),
+        ("egress", "udp", None),
+    }
+    assert cloud.network.get_router(ids["router"]).routes == [{"destination": "10.2.0.0/16", "nexthop": "10.77.0.250"}]
+    assert ids["group"] not in cloud.network.get_port(ids["port"]).security_group_ids
+
+    cloud.network.update_network(ids["net"], name="renamed")
+    cloud.network.update_router(ids["router"], routes=[])
+    cloud.network.update_ip(ids["floating"], port_id=None)
+    cloud.network.delete_security_group_rule(next(one["id"] for one in rules if one["port_range_min"] == 22))
+    assert stack.drift(repair=True) == {
+        "net": ["name"],
+        "routes": ["routes"],
+        "association": "removed",
+        "group": ["rules"],
+    }
+    assert stack.wait("UPDATE_COMPLETE").drift() == {}
+
+
+def test_a_server_changes_in_place(stacks, cloud):
+    def template(v, image, flavor, networks):
+        machine = server(
+            name=f"{name}-{v}",
+            image=image,
+            flavor=flavor,
+            networks=networks,
+            metadata={"version": v, f"only{v}": "x"},
+            tags=[f"t{v}"],
+            key_name=ref("key"),
+            scheduler_hints={"group": ref("group")},
+        )
+        resources = {
+            "key": resource("OS::Nova::KeyPair", name=name),
+            "group": resource("OS::Nova::ServerGroup", policies=["soft-affinity"]),
+            "floating": resource("OS::Neutron::FloatingIP", floating_network=PUBLIC),
+            "volume": resource("OS::Cinder::Volume", size=v, metadata={"version": v}, description=f"version {v}"),
+            "attachment": resource(
+                "OS::Cinder::VolumeAttachment", instance_uuid=ref("server"), volume_id=ref("volume")
+            ),
+        }
+        return hot(
+            routed() | resources | {"server": machine},
+            {"ips": attr("server", "networks", ref("net")), "status": attr("volume", "status")},
+        )
+
+    name = unique()
+    stack = stacks.create(template(1, IMAGE, FLAVOR, [{"network": ref("net"), "fixed_ip": "10.77.0.101"}]))
+    ids = stack.ids()
+    assert stack.outputs() == {"ips": ["10.77.0.101"], "status": "in-use"} and stack.drift() == {}
+
+    moved = [{"subnet": ref("subnet"), "fixed_ip": "10.77.0.102", "floating_ip": ref("floating")}]
+    assert stack.update(template(2, OTHER_IMAGE, OTHER_FLAVOR, moved)).ids() == ids
+    live = cloud.compute.get_server(ids["server"])
+    assert (live.name, live.status, live.flavor.name) == (f"{name}-2", "ACTIVE", OTHER_FLAVOR)
+    assert (live.image.id, live.metadata) == (cloud.image.find_image(OTHER_IMAGE).id, {"version": "2", "only2": "x"})
+    assert cloud.network.get_ip(ids["floating"]).fixed_ip_address == stack.outputs()["ips"][0] == "10.77.0.102"
+    assert cloud.volume.get_volume(ids["volume"]).size == 2 and stack.drift() == {}
+
+    stack.act("suspend")
+    assert cloud.compute.get_server(ids["server"]).status == "SUSPENDED"
+    stack.act("resume").act("check")
+
+    cloud.compute.set_server_metadata(ids["server"], stray="1")
+    assert stack.drift(repair=True) == {"server": ["metadata"]}
+    assert stack.wait("UPDATE_COMPLETE").drift() == {} and stack.ids() == ids
+
+
+def test_a_volume_outlasts_a_change_that_is_refused(stacks):
+    sized = lambda size: hot({"volume": resource("OS::Cinder::Volume", size=size)})  # noqa: E731
+    stack = stacks.create(sized(2))
+    ids = stack.ids()
+
+    assert "Shrinking volume is not supported" in stack.update(sized(1), "UPDATE_FAILED").reason
+    assert stack.update(sized(2)).ids() == ids
+
+
+def test_a_refusal_comes_at_once_in_the_clouds_words(stacks):
+    port = resource("OS::Neutron::Port", network=ref("net"), fixed_ips=[{"ip_address": "10.99.0.1"}])
+
+    assert "10.99.0.1" in stacks.start(hot(network() | {"port": port})).wait("CREATE_FAILED").reason
+
+    refused = stacks.call(
+        "POST", "/stacks", {"stack_name": unique(), "template": hot({"a": server(image="absent", networks=[])})}
+    )
+    assert refused.status == 400 and "The Image (absent) could not be found" in refused.json()["error"]["message"]
+
+
+def test_an_ec2_instance(stacks, cloud):
+    def template(flavor):
+        tags = [{"Key": "size", "Value": flavor}]
+        instance = resource("AWS::EC2::Instance", ImageId=IMAGE, InstanceType=flavor, SubnetId=ref("subnet"), Tags=tags)
+        return hot(network() | {"instance": instance}, {"ip": attr("instance", "PrivateIp")})
+
+    stack = stacks.create(template(FLAVOR))
+    ids = stack.ids()
+
+    assert stack.update(template(OTHER_FLAVOR)).ids() == ids
+    live = cloud.compute.get_server(ids["instance"])
+    assert (live.flavor.name, live.metadata) == (OTHER_FLAVOR, {"size": OTHER_FLAVOR})
+    assert stack.outputs()["ip"].startswith("10.77.0.") and stack.drift() == {}
+
+
+def test_load_balancer_types(stacks, cloud):
+    def template(v, protocol="HTTP"):
+        pool = ref("pool")
+        return hot(
+            network()
+            | {
+                "balancer": resource("OS::Octavia::LoadBalancer", vip_subnet=ref("subnet"), description=f"version {v}"),
+                "listener": resource(
+                    "OS::Octavia::Listener",
+                    loadbalancer=ref("balancer"),
+                    protocol="TCP",
+                    protocol_port=80,
+                    connection_limit=v,
+                ),
+                "pool": resource(
+                    "OS::Octavia::Pool",
+                    listener=ref("listener"),
+                    protocol=protocol,
+                    lb_algorithm="ROUND_ROBIN",
+                    session_persistence={"type": "SOURCE_IP"} if v == 1 else None,
+                ),
+                "member": resource(
+                    "OS::Octavia::PoolMember", pool=pool, address="10.77.0.5", protocol_port=80, weight=v
+                ),
+                "monitor": resource(
+                    "OS::Octavia::HealthMonitor", pool=pool, type="TCP", delay=5 + v, timeout=3, max_retries=3
+                ),
+            },
+            {"members": attr("pool", "members")},
+        )
+
+    stack = stacks.create(template(1))
+    ids = stack.ids()
+    assert stack.outputs() == {"members": [{"id": ids["member"]}]} and stack.drift() == {}
+
+    assert stack.update(template(2)).act("check").ids() == ids and stack.drift() == {}
+    assert cloud.load_balancer.get_pool(ids["pool"]).session_persistence is None
+
+    pool = stack.update(template(2, "TCP")).ids()["pool"]
+    assert cloud.load_balancer.get_listener(ids["listener"]).default_pool_id == pool != ids["pool"]
