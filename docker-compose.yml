@@ -11,6 +11,7 @@ x-engine: &engine
   <<: [*broker, *database]
   STOKER_SECRET_KEY: ${STOKER_SECRET_KEY:?run deploy/make-env}
   STOKER_PUBLIC_URL: ${STOKER_PUBLIC_URL:-http://127.0.0.1:8004}
+  STOKER_FLOWER_URL: ${STOKER_FLOWER_URL:-http://127.0.0.1:5555}
   STOKER_FETCH_ALLOW: ${STOKER_FETCH_ALLOW:-}
 
 x-stoker: &stoker

@@ -12,6 +12,7 @@ from werkzeug.routing import BaseConverter
 from api import openapi, readers
 from api.auth import Authenticator, authenticator_for
 from api.bodies import MAX_BODY_BYTES, read_object
+from api.console import data, pages
 from api.context import Deployment
 from api.failures import answer_failures
 from api.rate import RateLimit
@@ -47,6 +48,7 @@ class ApiConfig:
     public_url: str
     max_body_bytes: int = MAX_BODY_BYTES
     requests_per_second: float = 0
+    flower_url: str = ""
 
 
 class _StackArn(BaseConverter):
@@ -72,7 +74,9 @@ def create_app(lifecycle: Lifecycle, config: ApiConfig, authenticator: Authentic
         __name__, title="Stoker", version=reference.VERSION, docs_path=None, json_errors=False, static_folder=_NO_FOLDER
     )
     app.json = _Json(app)
-    app.config.update(MAX_CONTENT_LENGTH=config.max_body_bytes, VALIDATION_ERROR_STATUS_CODE=400)
+    app.config.update(
+        MAX_CONTENT_LENGTH=config.max_body_bytes, VALIDATION_ERROR_STATUS_CODE=400, FLOWER_URL=config.flower_url
+    )
     # Heat's clients take any redirect but the 302 of a lookup for a fault.
     app.url_map.strict_slashes = app.url_map.merge_slashes = app.url_map.redirect_defaults = False
     app.url_map.converters.update(stack_arn=_StackArn, resource_arn=_ResourceArn)
@@ -102,9 +106,11 @@ def create_app(lifecycle: Lifecycle, config: ApiConfig, authenticator: Authentic
         moving,
         care,
         plans,
+        data,
     ):
         app.register_blueprint(views.routes)
     app.register_blueprint(signals.signed_routes)
+    app.register_blueprint(pages.routes(config.auth))
     openapi.describe(app)
     return app
 

@@ -34,6 +34,8 @@ def run_up(given: Settings, say: Say) -> None:
         settings = embedded_settings(given, state, listener.getsockname()[1])
         celery = make_celery(settings.broker_url)
         monitor = _monitor(celery, settings, host=None, port=settings.flower_port) if settings.flower else None
+        if monitor and not settings.flower_url:
+            settings = settings.model_copy(update={"flower_url": _flower_url(monitor)})
         with _database(settings.database_url, upgrade=True) as database:
             from stoker import wiring
 
@@ -51,6 +53,7 @@ def run_up(given: Settings, say: Say) -> None:
             def announce() -> None:
                 state.announce(_local_url(settings))
                 say(f"API     {_local_url(settings)}")
+                say(f"Console {_local_url(settings)}/ui/")
                 if monitor:
                     say(f"Flower  {monitor.address}")
                 if settings.auth == "token" and not given.token:
@@ -134,6 +137,12 @@ def _public_url(given: Settings, port: int) -> str:
 
 def _local_url(settings: Settings) -> str:
     return http_url(_EVERY_ADDRESS.get(settings.host, settings.host), settings.port)
+
+
+def _flower_url(monitor: "Monitor") -> str:
+    """Empty if it listens where no browser can go."""
+    url = monitor.address.partition(" ")[0]
+    return url if url.startswith(("http://", "https://")) else ""
 
 
 def _refuse_open_access(settings: Settings) -> None:

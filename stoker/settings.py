@@ -139,6 +139,7 @@ class Settings(BaseSettings):
 
     flower: bool = False
     flower_port: Port | None = None
+    flower_url: HttpUrl = ""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], Lowercase] = "info"
 
     # The client's side.

@@ -77,6 +77,7 @@ def build_api(settings: Settings, engine: Engine) -> "Flask":
         public_url=settings.public_url,
         max_body_bytes=int(settings.max_body_mib * MIB),
         requests_per_second=settings.requests_per_second,
+        flower_url=settings.flower_url,
     )
     lifecycle = CloudLifecycle(engine.core, load_global_environment(settings.environment_dir))
     if not isinstance(cloud := engine.core.cloud, DelegatingCloud):

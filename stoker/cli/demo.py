@@ -38,6 +38,7 @@ def demo(
         with scratch_server() as scratch:
             typer.echo(f"API     {scratch.url}")
             typer.echo(f"Flower  {scratch.flower_url} (user stoker, password {scratch.state.token()})")
+            typer.echo(f"Console {scratch.url}/ui/ (the token is that password)")
             _play(scratch, keep=keep)
     except KeyboardInterrupt:
         typer.echo("\nStopped Stoker and the web servers, and removed the scratch folder.")
@@ -88,6 +89,7 @@ def _invite(scratch: "Scratch") -> None:
     typer.echo(f"  export STOKER_STATE_DIR={shlex.quote(str(scratch.state.path))}")
     typer.echo(f"  {program} stack resources {STACK}")
     typer.echo(f"  {program} stack update {STACK} --existing -P version=v3 --wait")
+    typer.echo(f"Watch the rollout at {scratch.url}/ui/, in the stack's Groups tab.")
     typer.echo("Ctrl-C here stops and removes it all.")
 
 

@@ -9,9 +9,10 @@ def test_a_token_may_come_as_a_bearer(api):
     assert api.get("/stacks", token=None, headers={"Authorization": f"Bearer {TOKEN}"}) == {"stacks": []}
 
 
-def test_no_file_is_served(api):
+def test_no_file_is_served_but_the_consoles(api):
     assert "static" not in api.app.view_functions
-    assert api.client.get("/server.py").status_code == 404
+    for path in ("/server.py", "/ui/../pages.py", "/ui/%2e%2e/static/main.js", "/ui/views", "/ui/missing.js"):
+        assert api.client.get(path).status_code == 404, path
 
 
 def test_discovery(api):

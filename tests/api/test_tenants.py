@@ -12,7 +12,7 @@ from tests.support.api import TOKEN
 from tests.support.groups import scaling_group, site
 
 # What these answer belongs to no project.
-PUBLIC = {"/", "/v1", "/v1/<project>", "/healthcheck", "/openapi.json"}
+PUBLIC = {"/", "/v1", "/v1/<project>", "/healthcheck", "/openapi.json", "/ui/", "/ui/login.json", "/ui/<path:name>"}
 # A resource's own signature opens these, and no token does.
 SIGNED = {"/v1/", "/v1/signal/<resource_arn:arn>", "/v1/waitcondition/<resource_arn:arn>"}
 ANY_TOKEN = {"/metrics"}

@@ -1,0 +1,64 @@
+// A stack's events and those of its nested stacks, newest first.
+
+import { h } from "../dom.js";
+import { date } from "../format.js";
+import { refresh } from "../polling.js";
+import { resourceHref, stackHref } from "../router.js";
+import { empty, matches, search, statusBadge, table } from "../widgets.js";
+
+const PAGE = 100;
+
+function holderOf(event) {
+  const [name, id] = event.links.find((link) => link.rel === "stack").href.split("/").slice(-2);
+  return { name: decodeURIComponent(name), id };
+}
+
+export function eventsTab(stack) {
+  const wanted = { limit: PAGE, nested_depth: 50 };
+  let events, asked;
+  let text = "";
+
+  const query = () => String(new URLSearchParams(Object.entries(wanted).filter(([, one]) => one)));
+
+  async function load() {
+    const sent = query();
+    const answer = await stack.api.get(`/events?${sent}`);
+    if (sent === query()) [events, asked] = [answer.events, sent];
+  }
+
+  function want(changes) {
+    Object.assign(wanted, changes);
+    refresh();
+  }
+
+  function row(event) {
+    const holder = holderOf(event);
+    const own = event.physical_resource_id === holder.id;
+    return [
+      event.id,
+      h("time.muted", null, date(event.event_time)),
+      [
+        h("a", { class: own ? null : "strong", href: own ? stackHref(holder) : resourceHref(holder, event.resource_name) }, event.resource_name),
+        !own && holder.id !== stack.id && h("small.muted", null, ` in ${holder.name}`),
+      ],
+      statusBadge(event.resource_status),
+      h("span.muted", null, event.resource_status_reason),
+    ];
+  }
+
+  const toggle = (label, checked, onchange) =>
+    h("label.row.tight", null, h("input", { type: "checkbox", checked, onchange: (event) => onchange(event.target.checked) }), label);
+
+  function view() {
+    const found = events.filter((one) => matches(text, one.resource_name, one.resource_status, one.resource_status_reason));
+    return h(".page", null,
+      h(".row.wraps", null,
+        search("Filter these events", text, (typed) => (text = typed)),
+        toggle("Nested stacks", true, (on) => want({ nested_depth: on ? 50 : 0 })),
+        toggle("Only failures", false, (on) => want({ resource_status: on && "FAILED" }))),
+      found.length ? table(["Time", "Resource", "Status", "Reason"], found.map(row)) : empty("No events", "None matches."),
+      events.length >= wanted.limit && h("button.more", { onclick: () => want({ limit: wanted.limit + PAGE }) }, "Show older"));
+  }
+
+  return { load, view, isStale: () => asked !== query() };
+}

@@ -1,0 +1,183 @@
+// The dependency graph. Only what is in sight is in the document, so its size does not matter.
+
+import { h, redraw, redrawSoon } from "../dom.js";
+import { count, number, statusWords, tone } from "../format.js";
+import { NODE, edgePath, layOut, neighbour } from "../layout.js";
+import { choose, go, resourceHref, route, stackHref } from "../router.js";
+import { empty, icon, matches, search } from "../widgets.js";
+import { resourcePanel } from "./resource.js";
+
+const ZOOM = { least: 0.4, fitted: 0.7, most: 1.5, step: 1.25 };
+const MOST_EDGES = 600;
+const OVERSCAN = 120;
+const TONES = { bad: "failed", busy: "in progress", warn: "rolled back", idle: "idle", good: "complete" };
+
+export function graphTab(stack) {
+  let resources, layout, shape, viewport, cursor, panel, drag;
+  let [zoom, text] = [1, ""];
+
+  async function load() {
+    const found = (await stack.api.get("/graph")).resources;
+    resources = new Map(found.map((one) => [one.name, one]));
+    const newShape = JSON.stringify(found.map((one) => [one.name, one.requires]));
+    if (newShape !== shape) [layout, shape] = [layOut(found), newShape];
+    if (!resources.has(cursor)) cursor = layout.nodes[0]?.name;
+
+    const [name, ...inside] = route().query.get("resource")?.split("/") ?? [];
+    const nested = resources.get(name)?.nested;
+    if (nested && inside.length) return location.replace(resourceHref(nested, inside.join("/")));
+    if (panel?.name !== name) {
+      panel = resources.has(name) ? resourcePanel(stack, name) : null;
+      if (panel) cursor = name;
+      if (panel && viewport) reveal();
+    }
+    return panel?.load(resources.get(name));
+  }
+
+  function select(name) {
+    choose("resource", name);
+    if (panel?.name === name) return;
+    panel = name == null ? null : resourcePanel(stack, name);
+    // A failure shows in the page's next round, which loads the panel too.
+    panel?.load(resources.get(name)).then(redrawSoon, redrawSoon);
+    cursor = name ?? cursor;
+    redraw();
+    reveal();
+  }
+
+  function reveal() {
+    const { x, y } = layout.byName.get(cursor);
+    const centred = (start, size, scrolled, room) =>
+      start * zoom < scrolled || (start + size) * zoom > scrolled + room ? (start + size / 2) * zoom - room / 2 : scrolled;
+    viewport.scrollTo(
+      centred(x - 16, NODE.width + 32, viewport.scrollLeft, viewport.clientWidth),
+      centred(y - 16, NODE.height + 32, viewport.scrollTop, viewport.clientHeight));
+    redraw();
+  }
+
+  function focusOn(name) {
+    cursor = name;
+    if (panel) select(name);
+    reveal();
+    viewport.querySelector('[tabindex="0"]').focus({ preventScroll: true });
+  }
+
+  function zoomTo(wanted) {
+    const factor = Math.min(ZOOM.most, Math.max(ZOOM.least, wanted)) / zoom;
+    const { scrollLeft, scrollTop, clientWidth, clientHeight } = viewport;
+    zoom *= factor;
+    redraw();
+    const kept = (scrolled, room) => (scrolled ? (scrolled + room / 2) * factor - room / 2 : 0);
+    viewport.scrollTo(kept(scrollLeft, clientWidth), kept(scrollTop, clientHeight));
+  }
+
+  const fitting = () => Math.min(1, (viewport.clientWidth - 2) / layout.width, (viewport.clientHeight - 2) / layout.height);
+
+  function mounted(element) {
+    viewport = element;
+    zoomTo(fitting() >= ZOOM.fitted ? fitting() : 0.85);
+    reveal();
+  }
+
+  function onkeydown(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const [next, { nested }] = [neighbour(layout, layout.byName.get(cursor), event.key), resources.get(cursor)];
+    const parent = stack.pulse.trail.at(-2);
+    if (next) focusOn(next.name);
+    else if (event.key === "o" && nested) go(stackHref(nested));
+    else if (event.key === "u" && parent) go(resourceHref(parent, stack.pulse.trail.at(-1).resource));
+    else if (event.key === "+" || event.key === "=") zoomTo(zoom * ZOOM.step);
+    else if (event.key === "-") zoomTo(zoom / ZOOM.step);
+    else return;
+    event.preventDefault();
+  }
+
+  const panning = {
+    onpointerdown(event) {
+      if (event.pointerType !== "mouse" || event.target.closest(".node")) return;
+      if (event.target === viewport && (event.offsetX > viewport.clientWidth || event.offsetY > viewport.clientHeight)) return;
+      drag = { x: event.clientX + viewport.scrollLeft, y: event.clientY + viewport.scrollTop };
+      viewport.setPointerCapture(event.pointerId);
+    },
+    onpointermove: (event) => drag && viewport.scrollTo(drag.x - event.clientX, drag.y - event.clientY),
+    onlostpointercapture: () => (drag = null),
+  };
+
+  const isFound = ({ name }) => matches(text, name, resources.get(name).type, resources.get(name).status);
+
+  function nextWhere(wanted) {
+    const at = layout.nodes.indexOf(layout.byName.get(cursor));
+    const node = layout.nodes.find((one, index) => index > at && wanted(one)) ?? layout.nodes.find(wanted);
+    if (node) select(node.name);
+  }
+
+  function box(node) {
+    const { name, type, status, nested } = resources.get(node.name);
+    const classes = [tone(status), nested && "nested", panel?.name === name && "chosen", text && !isFound(node) && "dim"];
+    return h(".node", { key: name, class: classes.filter(Boolean).join(" "), style: { left: `${node.x}px`, top: `${node.y}px` } },
+      h("button", {
+        tabindex: name === cursor ? 0 : -1,
+        title: `${name}\n${type}\n${statusWords(status)}`,
+        "aria-label": `${name}, ${type}, ${statusWords(status)}`,
+        onclick: () => select(name),
+        ondblclick: () => nested && go(stackHref(nested)),
+      },
+        h("span.mark", null, icon(tone(status))),
+        h("span.words", null, h("b.cut", null, name), h("small.cut", null, type.replace(/^(OS|AWS|Stoker)::|^.*\//, "")))),
+      nested && h("a", { href: stackHref(nested), tabindex: -1, title: "Open", "aria-label": `Open ${name}` }, icon("into")));
+  }
+
+  function scene() {
+    const [left, top] = [viewport.scrollLeft / zoom - OVERSCAN, viewport.scrollTop / zoom - OVERSCAN];
+    const [right, bottom] = [left + innerWidth / zoom + 2 * OVERSCAN, top + innerHeight / zoom + 2 * OVERSCAN];
+    const inSight = ({ x, y }) => x + NODE.width > left && x < right && y + NODE.height > top && y < bottom;
+    const shown = layout.nodes.filter((node) => inSight(node) || node.name === cursor);
+    const into = (node) => node.requires.map((from) => [from, node]);
+    const outOf = (node) => node.dependents.map((to) => [node, to]);
+    const all = layout.nodes.length < MOST_EDGES ? layout.nodes.flatMap(into) : shown.flatMap((one) => [...into(one), ...outOf(one)]);
+    const few = all.length > MOST_EDGES ? all.filter((ends) => ends.every(inSight)) : all;
+    const chosen = layout.byName.get(panel?.name);
+    const lines = (edges) => edges.slice(0, MOST_EDGES).map((ends) => edgePath(...ends)).join("");
+    return [
+      h("svg.edges", { "aria-hidden": true },
+        h("path", { d: lines(few) }),
+        chosen && h("path.chosen", { d: lines([...into(chosen), ...outOf(chosen)]) })),
+      shown.map(box),
+    ];
+  }
+
+  function toolbar() {
+    const counts = {};
+    for (const { status } of resources.values()) counts[tone(status)] = (counts[tone(status)] ?? 0) + 1;
+    const chip = ([kind, words]) =>
+      counts[kind] && h("button.quiet.chip", {
+        key: kind,
+        class: kind,
+        title: "Go to the next",
+        onclick: () => nextWhere(({ name }) => tone(resources.get(name).status) === kind),
+      }, `${number(counts[kind])} ${words}`);
+    return h(".toolbar", null,
+      search("Find a resource", text, (typed) => (text = typed), { onkeydown: (event) => event.key === "Enter" && nextWhere(isFound) }),
+      h("span.muted", null, text ? count(layout.nodes.filter(isFound).length, "match", "matches") : count(resources.size, "resource")),
+      h(".row.grow.tight", null, Object.entries(TONES).map(chip)),
+      h(".row.tight", null,
+        h("button.quiet", { "aria-label": "Zoom out", onclick: () => zoomTo(zoom / ZOOM.step) }, icon("idle")),
+        h("button.quiet", { "aria-label": "Zoom in", onclick: () => zoomTo(zoom * ZOOM.step) }, icon("plus")),
+        h("button.quiet", { onclick: () => zoomTo(fitting()) }, "Fit")));
+  }
+
+  function view() {
+    if (!resources.size) return empty("No resources", "This stack holds nothing now.");
+    const close = () => (select(null), focusOn(cursor));
+    const chosen = layout.byName.get(panel?.name);
+    return h(".split", { key: "graph", onkeydown: (event) => event.key === "Escape" && panel && close() },
+      h(".stage", null,
+        toolbar(),
+        h(".viewport", { role: "group", "aria-label": "Resources. Arrow keys move.", mounted, onkeydown, onscroll: redrawSoon, ...panning },
+          h(".extent", { style: { width: `${layout.width * zoom}px`, height: `${layout.height * zoom}px` } },
+            h(".scene", { style: { scale: zoom } }, viewport && scene())))),
+      chosen && panel.view(resources.get(panel.name), chosen, { select, close }));
+  }
+
+  return { load, view };
+}

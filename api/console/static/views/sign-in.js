@@ -1,0 +1,42 @@
+import { token } from "../api.js";
+import { h } from "../dom.js";
+import { refresh } from "../polling.js";
+import { go, projectHref, route } from "../router.js";
+import { session } from "../session.js";
+import { field } from "../widgets.js";
+
+const HINTS = {
+  token: ["Paste the token from the file that ", h("code", null, "stoker up"), " names, or one made for you."],
+  keystone: ["Paste the id and the project_id that ", h("code", null, "openstack token issue"), " prints."],
+};
+
+export function signInPage(problem) {
+  const keystone = session.auth === "keystone";
+
+  function submit(event) {
+    event.preventDefault();
+    const [secret, project] = ["token", "project"].map((id) => document.getElementById(id).value.trim());
+    if (!/^[!-~]+$/.test(secret)) {
+      problem = "A token is printable ASCII, with no spaces.";
+      return;
+    }
+    token.set(secret);
+    if (project !== route().project) go(projectHref(project));
+    else refresh();
+  }
+
+  const project = keystone && route().project === "default" ? "" : route().project;
+  const view = () =>
+    h("main.sign-in", { key: "sign-in" },
+      h("form.card", { onsubmit: submit },
+        h("img", { src: "icon.svg", alt: "" }),
+        h("h1", null, "Sign in to Stoker"),
+        h("p.muted", null, HINTS[session.auth]),
+        field(keystone ? "Keystone token" : "Token",
+          h("input", { id: "token", type: "password", required: true, autocomplete: "off", mounted: (it) => it.focus() })),
+        field(keystone ? "Project id" : "Project", h("input", { id: "project", required: true, value: project })),
+        problem && h("p.callout.bad", { role: "alert" }, problem),
+        h("button.primary", null, "Sign in"),
+        h("small.muted", null, "The token is kept in this tab only, until you close it.")));
+  return { view };
+}
