@@ -231,6 +231,8 @@ class _Link:
 def _prepare_postgresql(connection: Any, _: Any) -> None:
     # What is lost with the server is done again, like any step that was cut short; see `transaction`.
     connection.execute("SET synchronous_commit = off")
+    # The queue is empty whenever it is analysed. A plan made for that, and kept, would scan it once it is full.
+    connection.execute("SET enable_seqscan = off; SET jit = off")
 
 
 def _unavailable(cause: object) -> Unavailable:

@@ -83,7 +83,7 @@ stacks = Table(
     Column("updated_at", Double),
     Column("deleted_at", Double),
     _partial("stacks_live_name", "project", "name", where="deleted_at IS NULL", unique=True),
-    _partial("stacks_listing", "project", "created_at", where="deleted_at IS NULL AND parent_id IS NULL"),
+    _partial("stacks_listing", "project", "created_at", "id", where="deleted_at IS NULL AND parent_id IS NULL"),
     Index("stacks_parent", "parent_id"),
     Index("stacks_root", "root_id"),
 )

@@ -179,7 +179,7 @@ def upgrade() -> None:
     op.create_index(
         "stacks_listing",
         "stacks",
-        ["project", "created_at"],
+        ["project", "created_at", "id"],
         unique=False,
         sqlite_where=sa.text("deleted_at IS NULL AND parent_id IS NULL"),
         postgresql_where=sa.text("deleted_at IS NULL AND parent_id IS NULL"),
