@@ -83,7 +83,10 @@ MEMBER = hot(
 
 def web_group(image):
     member = {"type": "member.yaml", "properties": {"image": image, "net": ref("net"), "pool": ref("pool")}}
-    group = resource("OS::Heat::AutoScalingGroup", min_size=SIZE, max_size=SIZE + BATCH, resource=member)
+    rolling = {"max_batch_size": BATCH, "min_in_service": SIZE - BATCH}
+    group = resource(
+        "OS::Heat::AutoScalingGroup", min_size=SIZE, max_size=SIZE + BATCH, resource=member, rolling_updates=rolling
+    )
     return hot(
         network()
         | {
@@ -94,8 +97,7 @@ def web_group(image):
             "pool": resource(
                 "OS::Octavia::Pool", listener=ref("listener"), protocol="HTTP", lb_algorithm="ROUND_ROBIN"
             ),
-            "group": group
-            | {"update_policy": {"rolling_update": {"max_batch_size": BATCH, "min_in_service": SIZE - BATCH}}},
+            "group": group,
         }
     )
 

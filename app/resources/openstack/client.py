@@ -63,7 +63,8 @@ class Slots:
     def taken(self, service: str) -> Iterator[None]:
         free = self._free.setdefault(service, threading.Semaphore(self._size))
         if not free.acquire(blocking=False):
-            raise Busy(f"{self._size} calls to the {service} service are under way", after=random.uniform(0.2, 0.8))
+            reason = f"{self._size} calls to the {service} service are under way"
+            raise Busy(reason, after=random.uniform(0.2, 0.8), unheard=True)
         try:
             yield
         finally:

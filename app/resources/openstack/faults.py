@@ -21,9 +21,12 @@ _KINDS = {400: "BadRequest", 401: "Unauthorized", 403: "Forbidden", 404: "NotFou
 class Busy(Retry):
     """It becomes a failure once it has lasted for `patience` seconds."""
 
-    def __init__(self, reason: str, *, after: float | None = None, patience: float = inf) -> None:
+    def __init__(
+        self, reason: str, *, after: float | None = None, patience: float = inf, unheard: bool = False
+    ) -> None:
+        """`unheard` says that the call certainly had no effect."""
         super().__init__(reason, after=after)
-        self.patience = patience
+        self.patience, self.unheard = patience, unheard
 
 
 class Refused(ResourceFailed):
@@ -38,14 +41,14 @@ def fault(service: str, status: int, text: str, retry_after: str | None, *, remo
     after = _seconds(retry_after)
     reason = f"The {service} service answered {status}: {words}"
     if status == 429:
-        return Busy(reason, after=after)
+        return Busy(reason, after=after, unheard=True)
     if status == 408 or (status >= 500 and status != 501):
         return Busy(reason, after=after, patience=OUTAGE_SECONDS)
     if status == 409 and not _QUOTA.search(text):
         if removing and _IN_USE.search(text):
             return Busy(reason, after=after, patience=IN_USE_SECONDS)
         if _BUSY.search(text):
-            return Busy(reason, after=after, patience=OUTAGE_SECONDS)
+            return Busy(reason, after=after, patience=OUTAGE_SECONDS, unheard=True)
     return Refused(status, words)
 
 

@@ -281,6 +281,8 @@ class CloudType(ResourceType):
                 job.undoing = state.get("undoing", False)
             yield job
         except Busy as busy:
+            if busy.after is None:  # widely spread, since those that wait for one load balancer began together
+                busy.after = self.pause(ctx) * ctx.random.uniform(1, 3)
             if busy.patience < inf and ctx.now - ctx.data.setdefault(_TROUBLE, ctx.now) > busy.patience:
                 _forget_progress(ctx)
                 raise ResourceFailed(f"Gave up after {busy.patience:.0f} s. {busy}", kind="ClientException") from None

@@ -1,0 +1,148 @@
+"""Validation, update-or-replace, implied dependencies and reading back, which need no real cloud."""
+
+import base64
+import email
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from app.contract.schema import conform
+from app.engine.implied import with_implied_dependencies
+from app.resources.openstack import fields
+from app.resources.openstack.neutron.networks import Subnet
+from app.resources.openstack.neutron.ports import Port
+from app.resources.openstack.neutron.security_groups import essence
+from app.resources.openstack.nova import interfaces, user_data
+from app.service.requests import StackRequest
+from app.service.types import list_types
+from app.template.diagnostics import TemplateError
+from tests.support.stoker import clean_environment
+from tests.support.world import ADMIN, as_files, hot, resource
+
+
+def subnet(**properties):
+    return resource("OS::Neutron::Subnet", **{"cidr": "10.0.0.0/24", **properties})
+
+
+@pytest.mark.parametrize(
+    ("declared", "words"),
+    [
+        (resource("OS::Nova::KeyPair", name="a"), "the compute service is turned off"),
+        (subnet(network="absent"), r"The Network \(absent\) could not be found"),
+        (subnet(network="twice"), "More than one network is named twice"),
+        (subnet(network="once", network_id="twice"), "old spelling"),
+        (subnet(), "Property network not assigned"),
+        (subnet(network="once", cidr="10.0.0.0"), "CIDR"),
+        (resource("OS::Neutron::Net", mtu=1400), "Unknown Property mtu"),
+    ],
+)
+def test_a_fault_is_refused_before_anything_is_made(world, neutron, declared, words):
+    for name in ("once", "twice", "twice"):
+        neutron.add("networks", name=name)
+
+    with pytest.raises(TemplateError, match=words):
+        world.start(hot({"a": declared}))
+
+
+def test_a_type_whose_service_is_absent_is_not_listed(world):
+    names = {kind.name for kind in list_types(world.lifecycle, ADMIN)}
+
+    assert "OS::Neutron::Net" in names and "OS::Nova::Server" not in names
+
+
+def test_a_nested_stack_may_name_what_its_parent_makes(world, neutron):
+    files, child = as_files(child=hot({"a": subnet(network="later")})), {"child": resource("child.yaml")}
+
+    with pytest.raises(TemplateError, match="later"):
+        world.start(hot(child), files=files)
+    assert (
+        world.start(hot(child | {"net": resource("OS::Neutron::Net", name="later")}), files=files).status
+        == "CREATE_IN_PROGRESS"
+    )
+
+
+def test_dependencies_that_templates_leave_out(world, neutron):
+    neutron.add("networks", name="public")
+    resources = {
+        "net": resource("OS::Neutron::Net"),
+        "subnet": subnet(network_id={"get_resource": "net"}),
+        "port": resource("OS::Neutron::Port", network={"get_resource": "net"}),
+        "router": resource("OS::Neutron::Router"),
+        "interface": resource(
+            "OS::Neutron::RouterInterface", router={"get_resource": "router"}, subnet={"get_resource": "subnet"}
+        ),
+        "floating": resource("OS::Neutron::FloatingIP", floating_network="public", port_id={"get_resource": "port"}),
+    }
+    checked = world.lifecycle.check(ADMIN, world.lifecycle.new_identity(ADMIN, "a"), StackRequest(hot(resources)))
+
+    specs = with_implied_dependencies(checked.blueprint, world.core.catalog)
+
+    assert specs["port"].requires == {"net", "subnet"} and "interface" in specs["floating"].requires
+
+
+def test_a_null_gateway_differs_from_none_given():
+    gateways = [conform(Subnet.properties, given)[0]["gateway_ip"] for given in ({}, {"gateway_ip": None})]
+
+    assert gateways == [None, ""]
+
+
+def test_live_values_come_in_the_templates_words():
+    given = {"network_id": "private", "fixed_ips": [{"subnet": "b"}, {"ip_address": "10.0.0.1"}], "name": "one"}
+    applied, ids = conform(Port.properties, given)[0], {"private": "N", "b": "B"}
+    addresses = [{"subnet_id": "A", "ip_address": "10.0.0.1"}, {"subnet_id": "B", "ip_address": "10.1.0.7"}]
+    live = {"network_id": "N", "fixed_ips": addresses, "name": "renamed", "mac_address": "fa:16:3e:00:00:01"}
+
+    read = fields.as_given(Port.properties, applied, live, lambda kind, name: ids[name])
+
+    assert read == {"network_id": "private", "fixed_ips": applied["fixed_ips"], "name": "renamed"}
+
+
+def test_the_most_demanding_interface_chooses_its_port_first():
+    blank = dict.fromkeys(("network", "subnet", "port", "fixed_ip"))
+    ports = [
+        {"id": n, "network_id": "N", "fixed_ips": [{"subnet_id": "S", "ip_address": f"10.0.0.{n}"}]} for n in (1, 2)
+    ]
+    wanted = [{"network": "N"}, {"network": "N", "fixed_ip": "10.0.0.1"}, {"subnet": "other"}]
+
+    assert interfaces.matched([blank | one for one in wanted], ports) == [ports[1], ports[0], None]
+
+
+def test_rules_that_neutron_takes_for_duplicates_are_one_rule():
+    plain = {"direction": "ingress", "ethertype": "IPv4", "protocol": "tcp"}
+    spelled_out = plain | {
+        "protocol": "6",
+        "port_range_min": 1,
+        "port_range_max": 65535,
+        "remote_ip_prefix": "0.0.0.0/0",
+    }
+
+    assert essence(plain) == essence(spelled_out) != essence(plain | {"remote_ip_prefix": "10.0.0.0/8"})
+
+
+def test_user_data_follows_a_hook_that_writes_the_agents_file():
+    metadata = {"a": "it's $(text)"}
+
+    hook, own = email.message_from_string(user_data.bundled("echo é", {"cfn-init-data": metadata})).get_payload()
+
+    assert hook.get_content_type() == "text/cloud-boothook"
+    assert json.loads(base64.b64decode(re.search(r"echo (\S+)", hook.get_payload())[1])) == metadata
+    assert (own.get_content_type(), own.get_payload(decode=True).decode()) == (
+        "text/x-shellscript",
+        "#!/bin/sh\necho é",
+    )
+
+
+def test_starting_up_imports_no_openstack_library():
+    script = (
+        "import sys; from stoker import wiring, settings; s = settings.Settings(); "
+        "wiring.build_catalog(s, wiring.build_cloud(s)); print({'openstack', 'keystoneauth1'} & set(sys.modules))"
+    )
+
+    ran = subprocess.run(
+        [sys.executable, "-c", script], env=clean_environment(OS_CLOUD="any"), capture_output=True, text=True
+    )
+
+    assert ran.stdout.strip() == "set()", ran.stderr
