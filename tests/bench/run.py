@@ -1,4 +1,4 @@
-"""Stoker beside the bare loop, and at scale. Keep the machine otherwise idle: all parts take about 15 minutes."""
+"""Stoker beside the bare loop, and at scale. Keep the machine otherwise idle: all parts take about 25 minutes."""
 
 import argparse
 import statistics
@@ -7,10 +7,10 @@ import sys
 import tempfile
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from app.store import events, stacks
+from app.store import events, processes, stacks
 from app.store.database import Database
 from app.store.rows import EventRow
 from tests.bench.counts import counting
@@ -31,6 +31,10 @@ def server(cluster, **options):
             for _ in range(3):
                 Timed(started).create(template=diamond(20))
             yield started
+
+
+def _database(stoker):
+    return Database(stoker.env.get("STOKER_DATABASE_URL") or f"sqlite:///{stoker.state_dir}/stoker.db")
 
 
 def row(label, *cells):
@@ -129,20 +133,15 @@ def large(given):
 
 
 def waiting(given):
-    """10,000 wait conditions that get no signal, watched for a minute."""
+    """10,000 wait conditions that get no signal, watched for long enough to take in their safety poll."""
     condition = resource("OS::Heat::WaitCondition", handle={"get_resource": "handle"}, timeout=7200)
     template = hot({"handle": resource("OS::Heat::WaitConditionHandle")} | {f"w{n}": condition for n in range(100)})
     with server(given.cluster) as stoker:
         paths = [stoker.create(f"waiting{n}", template) for n in range(100)]
-        for path in paths:
-            wait_until(
-                lambda path=path: (
-                    {one["waits_for"] for one in stoker.call("GET", f"{path}/why").json()["waiting"]} == {"signal"}
-                ),
-                300,
-                0.5,
-            )
-        time.sleep(2)
+        with closing(_database(stoker)) as database:
+            wait_until(lambda: not any(processes.backlog(database.reader, time.time())), 300, 0.5)
+        reasons = [one["waits_for"] for path in paths for one in stoker.call("GET", f"{path}/why").json()["waiting"]]
+        assert reasons == ["signal"] * 10_000
         before = cpu_seconds(stoker)
         time.sleep(given.watch)
         row(
@@ -157,7 +156,7 @@ def listings(given):
     row("rows", "stacks ms", "events ms")
     with server(given.cluster) as stoker:
         (stack := Timed(stoker)).create(template=hot(chain(1)))
-        database = Database(stoker.env.get("STOKER_DATABASE_URL") or f"sqlite:///{stoker.state_dir}/stoker.db")
+        database = _database(stoker)
         model, made = stacks.get(database.reader, stack.id), 0
         for size in (1000, 100_000):
             with database.transaction() as session:
@@ -206,7 +205,7 @@ def main():
     )
     parser.add_argument("--members", type=int, default=1000)
     parser.add_argument(
-        "--watch", type=int, default=60, metavar="SECONDS", help="how long to watch the waiting resources"
+        "--watch", type=int, default=600, metavar="SECONDS", help="how long to watch the waiting resources"
     )
     given = parser.parse_args()
     if unknown := set(given.parts) - PARTS.keys():
