@@ -32,6 +32,10 @@ class Cloud:
         """Credentials with the caller's own rights, or None if the types need none from the caller."""
         return None
 
+    def still_serve(self, credentials: Json, login: Json) -> bool:
+        """Whether they still work, with the rights that their user now has."""
+        return True
+
     def user_of(self, login: Json) -> str | None:
         """Whose rights a login has."""
         return None

@@ -33,7 +33,7 @@ from app.resources.heat.test_resource import TestResource
 from app.resources.heat.value import Value
 from app.resources.heat.wait_condition import WaitCondition
 from app.resources.heat.wait_handle import UpdateWaitConditionHandle, WaitConditionHandle
-from app.resources.openstack.listing import cloud_types
+from app.resources.openstack.listing import MISSING, cloud_types
 from app.resources.openstack.provider import OpenStack
 from app.resources.stoker.group_handle import GroupHandle
 from app.resources.stoker.scheduled_action import ScheduledAction
@@ -75,10 +75,7 @@ _BUILT_IN: tuple[type[ResourceType], ...] = (
     WaitConditionHandle,
 )
 # Heat has types for these services. A template that names one is told why it cannot have it.
-_SERVICES = (
-    "Aodh Barbican Blazar Cinder Designate Glance Ironic Keystone Magnum Manila Mistral Neutron Nova Octavia Swift "
-    "Trove Zaqar Zun"
-)
+_SERVICES = "Aodh Barbican Blazar Designate Glance Ironic Magnum Manila Mistral Swift Trove Zaqar Zun"
 
 
 def builtin_catalog(
@@ -86,5 +83,6 @@ def builtin_catalog(
 ) -> Catalog:
     """An `extra` type takes the place of a built-in one of the same name. `withheld` says why others are absent."""
     unavailable = {f"OS::{name}::": f"Stoker has no driver for the {name} service" for name in _SERVICES.split()}
+    unavailable |= dict.fromkeys(MISSING, "Heat has this type and Stoker does not")
     in_a_cloud = cloud_types(cloud or OpenStack())
     return Catalog([*(kind() for kind in _BUILT_IN), *in_a_cloud, *extra], {**unavailable, **(withheld or {})})

@@ -10,6 +10,7 @@ from app.contract.cloud import Cloud, CloudError
 from app.engine.core import Transaction
 from app.engine.deciding import declared_secrets
 from app.engine.identity import Identity
+from app.engine.project_documents import CREDENTIALS, ProjectDocuments
 from app.engine.validation import Sketch, SketchedResource
 from app.planning.secrets import mask_text
 from app.service.caller import Caller
@@ -20,7 +21,7 @@ from app.store.rows import StackRow
 from app.template.constraints import Constraint
 from app.template.custom_constraints import CLOUD_CONSTRAINTS
 from app.template.diagnostics import Diagnostic, TemplateError
-from app.template.values import Json
+from app.template.values import Json, is_known
 
 Path = tuple[str | int, ...]
 
@@ -68,6 +69,12 @@ class CloudLifecycle(Lifecycle):
             caller = replace(caller, user=self.core.cloud.user_of(caller.login) or caller.user)
         with cloud_errors_as_refusals(), super()._delegation(caller, stack, needed=needed) as delegate:
             yield delegate
+
+    def _lapsed(self, caller: Caller, stack: StackRow, holder: str) -> bool:
+        held = ProjectDocuments(self.core.database.reader, self.core.vault, stack.project).get(
+            CREDENTIALS, stack.root_id
+        )
+        return holder != caller.user or held is None or not self.core.cloud.still_serve(held.body, caller.login)
 
 
 class CloudChecks:
@@ -134,7 +141,9 @@ class CloudChecks:
         self, schema: Mapping[str, Property], values: Json, path: Path, asked: Set[str]
     ) -> Iterator[tuple[Path, str]]:
         for key, declared in schema.items() if isinstance(values, dict) else ():
-            yield from self._value(declared, values.get(key), (*path, key), asked)
+            # As in Heat, a property that refers to a resource may also name what is yet to be made.
+            now = asked if is_known(values.get(key)) else asked - self._made_here
+            yield from self._value(declared, values.get(key), (*path, key), now)
 
     def _value(self, declared: Property, value: Json, path: Path, asked: Set[str]) -> Iterator[tuple[Path, str]]:
         yield from ((path, complaint) for complaint in self._complaints(declared.constraints, value, asked))

@@ -99,3 +99,16 @@ def test_another_member_takes_over_a_stack_whose_creator_is_gone(service, join, 
 
     stack.delete()
     assert networks(bob) == []
+
+
+def test_a_trust_that_has_lapsed_is_renewed_by_its_own_user(service, join):
+    ann = join("member")
+    with Stacks.as_user(service.url, ann) as stacks:
+        stack = stacks.create(hot({"a": NET}))
+        ann.identity.delete_trust(*trusts(ann))
+        ann.session.invalidate()
+        stacks.headers["X-Auth-Token"] = ann.auth_token
+
+        stack.update(hot({"a": NET, "b": NET}))
+
+        assert len(networks(ann)) == 2

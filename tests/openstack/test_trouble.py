@@ -18,18 +18,19 @@ def test_retry_after_is_obeyed(world, neutron):
 
     first, second = neutron.times_of("POST")
     assert second - first == pytest.approx(90, abs=1)
+    assert not [at for at in neutron.times_of("GET") if at <= second], "a create that was turned away made nothing"
 
 
 @pytest.mark.parametrize(
     ("status", "words"), [(503, "Down"), (409, "Load Balancer 1 is immutable and cannot be updated.")]
 )
 def test_a_passing_fault_is_retried_with_longer_and_longer_waits(world, neutron, status, words):
-    neutron.faults = [(status, words, {}, False)] * 6
+    neutron.faults = [(status, words, {}, False)] * 16
 
     world.create(NET)
 
     times = neutron.times_of("POST")
-    assert len(times) == 7 and times[-1] - times[-2] > 2 * (times[1] - times[0])
+    assert len(times) == 17 and times[-1] - times[-2] > 2 * (times[1] - times[0])
 
 
 @pytest.mark.parametrize(

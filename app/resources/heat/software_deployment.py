@@ -97,6 +97,7 @@ class SoftwareDeployment(ResourceType):
 
     def handle_adopt(self, ctx: Context) -> None:
         """The server has applied it already, so nothing is offered again."""
+        ctx.data.pop("derived_config", None)
         for output in (_source(ctx, ctx.properties) or {}).get("outputs", ()):
             ctx.attributes.setdefault(output["name"], None)
 
@@ -130,7 +131,7 @@ class SoftwareDeployment(ResourceType):
         return done
 
     def handle_check(self, ctx: Context) -> None:
-        if ctx.physical_id is not None:
+        if "derived_config" in ctx.data:  # one that was adopted has no record until it runs again
             _existing_record(ctx)
 
     def handle_cancel(self, ctx: Context, state: Json) -> None:

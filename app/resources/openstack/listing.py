@@ -18,6 +18,24 @@ _TYPES: tuple[type[CloudType], ...] = (
     *(octavia.LoadBalancer, octavia.Listener, octavia.Pool, octavia.PoolMember, octavia.HealthMonitor),
     *(keystone.Domain, keystone.Project, keystone.User, keystone.Role, keystone.UserRoleAssignment),
 )
+# Heat has these as well. A template that names one is told so, and is not asked whether it meant another.
+_MISSING = {
+    "AWS::CloudWatch": "Alarm",
+    "AWS::EC2": "EIP EIPAssociation InternetGateway NetworkInterface RouteTable SecurityGroup Subnet "
+    "SubnetRouteTableAssociation VPC VPCGatewayAttachment Volume VolumeAttachment",
+    "AWS::ElasticLoadBalancing": "LoadBalancer",
+    "AWS::IAM": "AccessKey User",
+    "AWS::RDS": "DBInstance",
+    "OS::Cinder": "QoSAssociation QoSSpecs Quota",
+    "OS::Heat": "AccessPolicy",
+    "OS::Keystone": "Endpoint Group GroupRoleAssignment Region Service",
+    "OS::Neutron": "AddressScope ExtraRoute FloatingIPPortForward FlowClassifier MeteringLabel MeteringRule "
+    "NetworkGateway PortPair QoSDscpMarkingRule QoSMinimumBandwidthRule "
+    "QoSMinimumPacketRateRule Quota RBACPolicy RouterGateway Segment SubnetPool",
+    "OS::Nova": "FloatingIP FloatingIPAssociation Quota",
+    "OS::Octavia": "AvailabilityZone AvailabilityZoneProfile Flavor FlavorProfile L7Policy L7Rule Quota",
+}
+MISSING = [f"{prefix}::{name}" for prefix, names in _MISSING.items() for name in names.split()]
 
 
 def cloud_types(cloud: OpenStack) -> list[CloudType]:

@@ -145,7 +145,13 @@ class DelegatingCloud(_Configured):
                 "impersonation": True,
                 "allow_redelegation": True,  # a stack in another region gets its own trust from this one
             }
-            return {"trust_id": Client(self._connection(login)).create(_TRUSTS, trust)["id"]}
+            return {"trust_id": Client(self._connection(login)).create(_TRUSTS, trust)["id"], "roles": _roles(login)}
+
+    def still_serve(self, credentials: Json, login: Json) -> bool:
+        if credentials.get("roles") != _roles(login):
+            return False
+        with _for_a_request():
+            return Client(self._connection(login)).get(_TRUSTS, credentials["trust_id"]) is not None
 
     def user_of(self, login: Json) -> str | None:
         return str(login["access"]["token"]["user"]["id"])
@@ -165,6 +171,10 @@ class DelegatingCloud(_Configured):
             Client(self._connection(credentials)).delete(_TRUSTS, credentials["trust_id"])
         except Refused:
             Client(self.sessions.own).delete(_TRUSTS, credentials["trust_id"])
+
+
+def _roles(login: Json) -> list[str]:
+    return sorted(role["id"] for role in login["access"]["token"]["roles"])
 
 
 @contextmanager

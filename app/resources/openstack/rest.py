@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from app.contract import UNKNOWN, Action, Context, Json, Resource, ResourceFailed
+from app.contract import UNKNOWN, Action, Context, Json, Resource, ResourceFailed, Status
 from app.resources.openstack import fields
 from app.resources.openstack.client import Collection
-from app.resources.openstack.faults import Refused
+from app.resources.openstack.faults import Busy, Refused
 from app.resources.openstack.names import KINDS
 from app.resources.openstack.staged import CloudType, Job, Stage
 
 # Keys of `ctx.data`, for a create that has nowhere to put a stamp.
 _STRANGERS, _SENT = "strangers", "sent"
+_CERTAIN = "certain"  # every attempt at creating it that failed was turned away, so there is nothing to look for
 
 
 class RestType(CloudType):
@@ -220,7 +221,19 @@ class RestType(CloudType):
         same = (one for one in self.candidates(job, key) if all(str(one.get(n)) == str(v) for n, v in key.items()))
         return (str(one[self.id_key]) for one in same)
 
+    def handle_create(self, ctx: Context) -> Json:
+        certain, ctx.data[_CERTAIN] = ctx.data.get(_CERTAIN, True) and not ctx.taken_over, False
+        try:
+            return super().handle_create(ctx)
+        except Busy as busy:
+            ctx.data[_CERTAIN] = certain and busy.unheard
+            raise
+
     def find_created(self, ctx: Context) -> Sequence[str]:
+        if ctx.taken_over:
+            ctx.data[_CERTAIN] = False
+        if ctx.data.get(_CERTAIN) and (ctx.action, ctx.status) == (Action.CREATE, Status.IN_PROGRESS):
+            return []
         job = self.reading(ctx)
         try:
             return (

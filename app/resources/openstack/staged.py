@@ -1,7 +1,7 @@
 """The base of every OpenStack type: an action is a row of stages, each making one move that is safe to repeat."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from math import inf
 from typing import ClassVar
@@ -291,18 +291,24 @@ class CloudType(ResourceType):
             raise
         except Exception as error:
             _forget_progress(ctx)
-            if (
-                isinstance(error, ResourceFailed)
-                and not isinstance(error, Refused)
-                and error.kind in self.beyond_repair
-            ):
+            if isinstance(error, ResourceFailed) and self._is_beyond_repair(ctx, error):
                 ctx.data[_BROKEN] = True
             raise
         ctx.data.pop(_TROUBLE, None)
 
+    def _is_beyond_repair(self, ctx: Context, error: ResourceFailed) -> bool:
+        if not isinstance(error, Refused):
+            return error.kind in self.beyond_repair
+        with suppress(ResourceFailed, Retry):  # a 404 may be about something that a property names
+            return error.status == 404 and self.live(self.reading(ctx)) is None
+        return False
+
     def begin(self, ctx: Context, stages: Sequence[Stage], state: Json) -> NotYet:
-        with self.job(ctx, state) as job:
-            return self._first_check(self._advance(job, stages), state)
+        try:
+            with self.job(ctx, state) as job:
+                return self._first_check(self._advance(job, stages), state)
+        except Busy as busy:  # a check carries on just as well, and the engine looks for no twins before one
+            return NotYet(busy.after, {**state, "stage": stages[0].__name__})
 
     def carry_on(self, ctx: Context, stages: Sequence[Stage], state: Json) -> bool | NotYet:
         if state["stage"] is None:

@@ -44,6 +44,7 @@ class Volume(RestType):
         "source_volid": reference("cinder.volume", "The volume to copy."),
         "backup_id": reference("cinder.backup", "The backup to restore. A change restores over its data.", update=True),
         "scheduler_hints": mapping("Hints for the scheduler.", wire=""),
+        "multiattach": flag("Must be false. Cinder leaves this to the volume's type.", wire=""),
         "read_only": flag("Whether servers can only read it.", update=True, wire=""),
     }
     attributes = shown(
@@ -67,6 +68,8 @@ class Volume(RestType):
 
     def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
         yield from fields.at_most_one(given, *_SOURCES)
+        if given["multiattach"] is True:
+            yield Problem("Choose a volume_type that allows several attachments.", ("multiattach",))
         yield from fields.at_least_one(given, "size", "snapshot_id", "source_volid", "backup_id")
 
     def updating(self) -> Sequence[Stage]:
@@ -166,7 +169,7 @@ class Volume(RestType):
         values = {**live, "metadata": metadata, "read_only": _is_read_only(live)}
         if job.given["volume_type"] and live["volume_type"] != job.given["volume_type"]:  # Cinder shows the name
             values["volume_type"] = job.find("cinder.vtype", live["volume_type"])
-        return {key: value for key, value in values.items() if key not in _SOURCES}
+        return {key: value for key, value in values.items() if key not in (*_SOURCES, "multiattach")}
 
 
 def _is_read_only(live: Json) -> bool:

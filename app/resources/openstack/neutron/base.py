@@ -26,7 +26,7 @@ class NeutronType(RestType):
     def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
         extra = given.get("value_specs")
         for key in extra if isinstance(extra, Mapping) else ():
-            if key in ("shared", "tenant_id") or (key in self.properties and given.get(key) is not None):
+            if key in ("shared", "tenant_id"):
                 yield Problem(f"{key} not allowed in value_specs", ("value_specs", key))
 
     def configure(self, job: Job) -> bool | None:

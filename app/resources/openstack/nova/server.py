@@ -126,9 +126,8 @@ class Server(RestType, PollingServer):
         own = user_data.content(ctx, job.given["user_data"], kind)
         if kind == "RAW":
             return own
-        if kind == "SOFTWARE_CONFIG":
-            return user_data.bundled(own, {"cfn-init-data": self.show_metadata(ctx)})
-        return user_data.bundled(own, {"cfn-init-data": ctx.metadata})
+        metadata = self.show_metadata(ctx) if kind == "SOFTWARE_CONFIG" else ctx.metadata
+        return user_data.bundled(own, {"cfn-init-data": metadata}, job.given["admin_user"])
 
     def post(self, job: Job, body: Json) -> None:
         disks, where = body.get("block_device_mapping_v2", ()), SERVERS

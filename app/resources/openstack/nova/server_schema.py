@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator, Mapping
 
-from app.contract import UNKNOWN, AllowedValues, Attribute, Json, Length, Problem, Range
+from app.contract import UNKNOWN, Attribute, Json, Length, Problem, Range, is_known
 from app.resources.openstack import fields
 from app.resources.openstack.fields import NAME, flag, integer, listing, mapping, reference, shown, text
 from app.resources.openstack.neutron.ports import EXTRAS
+from app.resources.openstack.nova import devices
 
-_TRANSPORTS = AllowedValues(
-    ("POLL_SERVER_CFN", "POLL_SERVER_HEAT"),
-    "Use POLL_SERVER_CFN or POLL_SERVER_HEAT. POLL_TEMP_URL needs Swift and ZAQAR_MESSAGE needs Zaqar, and Stoker has "
-    "no driver for those services.",
-)
 _DEVICE = {
     "volume_id": reference("cinder.volume", "A volume that exists."),
     "snapshot_id": reference("cinder.snapshot", "A snapshot to make a volume from."),
     "volume_size": integer("The size of a new volume, in GiB."),
     "delete_on_termination": flag("Whether it is deleted with the server."),
 }
+_NEEDS = {"POLL_TEMP_URL": "Swift", "ZAQAR_MESSAGE": "Zaqar"}
 _SOURCES = ("volume_id", "image", "snapshot_id", "swap_size", "ephemeral_size")
 INTERFACE = {
     "network": reference("neutron.network", "The network.", formerly="uuid"),
@@ -45,6 +42,7 @@ PROPERTIES = {
     ),
     "key_name": reference("nova.keypair", "The key pair to log in with."),
     "admin_pass": text("The administrator's password.", update=True, secret=True),
+    "admin_user": text("The name of cloud-init's default user, unless the format is `RAW`."),
     "availability_zone": text("Its zone."),
     "scheduler_hints": mapping("Hints for the scheduler, such as `group`."),
     "metadata": mapping("Keys and values for the guest. What is not text is sent as JSON.", default={}, update=True),
@@ -59,9 +57,9 @@ PROPERTIES = {
         "What new data does.", one_of="REPLACE IGNORE REBUILD", default="REPLACE", update=True
     ),
     "software_config_transport": text(
-        "Either value has the agent poll with its `cfn` collector.",
+        "For `SOFTWARE_CONFIG`, which takes the first two: either has the agent poll with its `cfn` collector.",
         default="POLL_SERVER_CFN",
-        constraints=[_TRANSPORTS],
+        one_of="POLL_SERVER_CFN POLL_SERVER_HEAT POLL_TEMP_URL ZAQAR_MESSAGE",
         update=True,
     ),
     "block_device_mapping": listing(
@@ -115,6 +113,11 @@ def problems(given: Mapping[str, Json]) -> Iterator[Problem]:
             yield from fields.at_most_one(device, *sources, path=(key, index))
             if not device.get("ephemeral_format"):
                 yield from fields.at_least_one(device, *sources, path=(key, index))
+    yield from _boot_problems(given)
+    if given["user_data_format"] == "SOFTWARE_CONFIG" and given["software_config_transport"] in _NEEDS:
+        needed = _NEEDS[given["software_config_transport"]]
+        message = f"Use POLL_SERVER_CFN or POLL_SERVER_HEAT. This needs {needed}, and Stoker has no driver for it."
+        yield Problem(message, ("software_config_transport",))
     for index, interface in fields.maps_in(given["networks"]):
         here = ("networks", index)
         yield from fields.at_least_one(interface, "network", "port", "allocate_network", "subnet", path=here)
@@ -132,3 +135,15 @@ def problems(given: Mapping[str, Json]) -> Iterator[Problem]:
             yield Problem(
                 "Cannot define the following properties at the same time: security_groups, networks/port.", here
             )
+
+
+def _boot_problems(given: Mapping[str, Json]) -> Iterator[Problem]:
+    disks = {key: given[key] for key in devices.DISKS}
+    if is_known(disks):
+        roots = [one for one in devices.block_devices(disks) if one["boot_index"] == 0]
+        if len(roots) > 1 or (
+            given["image"] and roots and roots[0]["destination_type"] == "volume" and given["block_device_mapping_v2"]
+        ):
+            yield Problem("Multiple bootable sources. Give each other volume `boot_index: -1`.")
+        elif not roots and any(disks.values()) and not given["image"]:
+            yield Problem("Neither image nor bootable volume is specified.")

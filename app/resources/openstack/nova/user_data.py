@@ -26,7 +26,7 @@ def content(resource: Resource, given: str, user_data_format: str) -> str:
     return config if isinstance(config, str) else json.dumps(config)
 
 
-def bundled(own: str, files: Mapping[str, Json]) -> str:
+def bundled(own: str, files: Mapping[str, Json], user: str | None = None) -> str:
     """A message for cloud-init: a hook that writes `files` for the agents, and then the template's own data."""
     lines = ["#!/bin/sh", "umask 077", f"mkdir -p {' '.join(_FOLDERS)}"]
     for name, value in files.items():
@@ -34,9 +34,10 @@ def bundled(own: str, files: Mapping[str, Json]) -> str:
         first, second = (shlex.quote(f"{folder}/{name}") for folder in _FOLDERS)
         # The hook runs at every boot, and the agents may have rewritten a file since the first.
         lines.append(f"[ -e {first} ] || echo {encoded} | base64 -d | tee {first} > {second}")
-    return MIMEMultipart(
-        _subparts=[_part("\n".join(lines) + "\n", "cloud-boothook", "agent-files"), *_parts(own)]
-    ).as_string()
+    parts = [_part("\n".join(lines) + "\n", "cloud-boothook", "agent-files")]
+    if user:
+        parts.append(_part(f"#cloud-config\nuser: {json.dumps({'name': user})}\n", "cloud-config", "default-user"))
+    return MIMEMultipart(_subparts=[*parts, *_parts(own)]).as_string()
 
 
 def _parts(own: str) -> list[Message]:
