@@ -26,7 +26,10 @@ def backup(
     database_url: DatabaseUrl = None,
     state_dir: StateDir = None,
 ) -> None:
-    """Copy a SQLite database, also while it is in use. For PostgreSQL, use pg_dump."""
+    """Copy a SQLite database, also while it is in use.
+
+    For PostgreSQL, use pg_dump.
+    """
     settings = server_settings(database_url=database_url, state_dir=state_dir)
     from stoker import maintenance
 
@@ -41,7 +44,10 @@ def restore(
     database_url: DatabaseUrl = None,
     state_dir: StateDir = None,
 ) -> None:
-    """Put a backup in place, with Stoker stopped. For PostgreSQL, use pg_restore."""
+    """Put a backup in place, with Stoker stopped.
+
+    For PostgreSQL, use pg_restore.
+    """
     settings = server_settings(database_url=database_url, state_dir=state_dir)
     from stoker import maintenance
 

@@ -12,7 +12,9 @@ commands = typer.Typer(help="Look after the secret key.", no_args_is_help=True)
 
 @commands.command()
 def rotate(database_url: DatabaseUrl = None, state_dir: StateDir = None) -> None:
-    """Change the secret key. Stacks, revisions and signal URLs stay as they are.
+    """Change the secret key.
+
+    Stacks, revisions and signal URLs stay as they are.
 
     If STOKER_SECRET_KEY is set, give the new key as STOKER_NEW_SECRET_KEY. Otherwise one is generated in the state
     folder, and `stoker up` must be stopped.

@@ -16,7 +16,9 @@ commands = typer.Typer()
 def migrate(
     stack: Annotated[str, Argument(help="The stack's name or id in Heat.")],
     from_cloud: Annotated[str, Option(metavar="NAME", help="The entry of clouds.yaml whose Heat has the stack.")],
-    from_region: Annotated[str | None, Option(metavar="NAME", help="[default: that of the entry]")] = None,
+    from_region: Annotated[
+        str | None, Option(metavar="NAME", help="Heat's region. [default: that of the entry]")
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Export and check the stack, and change nothing.")] = False,
     environments: Annotated[
         list[str] | None,
@@ -32,9 +34,9 @@ def migrate(
     project: Project = None,
     token: Token = None,
 ) -> None:
-    """Move a live stack from Heat: export it, adopt it, verify it, and only then abandon it there.
+    """Move a live stack from Heat.
 
-    After an interruption, run it again.
+    It exports, adopts and verifies the stack, and only then abandons it there. After an interruption, run it again.
     """
     from stoker.cli.request import stack_fields
     from stoker.migration.source import Cloud

@@ -7,6 +7,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from stoker.cli.remote import Format, print_json
 from stoker.cli.text import one_line, printable
 from stoker.client.http import Json
 from stoker.client.tree import Node
@@ -23,6 +24,31 @@ def show(renderable: RenderableType) -> None:
     # In a pipe nothing is wrapped, cut or padded, so that grep and awk see whole values.
     for line in Console(width=1_000_000).render_lines(renderable, pad=False):
         print("".join(segment.text for segment in line).rstrip())
+
+
+def show_lines(lines: Iterable[Text]) -> None:
+    show(Text("\n").join(lines))
+
+
+def listing(items: Sequence[Json], output: Format, **columns: str) -> None:
+    """`columns` gives each heading its key."""
+    if output is Format.JSON:
+        return print_json(items)
+    rows = ([item.get(key) for key in columns.values()] for item in items)
+    return show(table([heading.replace("_", " ") for heading in columns], rows))
+
+
+def document(value: object, output: Format) -> None:
+    """People get YAML."""
+    if output is Format.JSON:
+        return print_json(value)
+    import yaml
+
+    class Dumper(yaml.SafeDumper):
+        def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+            return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+    return print(printable(yaml.dump(value, Dumper=Dumper, sort_keys=False, allow_unicode=True, width=120)), end="")
 
 
 def as_text(value: object) -> str:
@@ -76,6 +102,7 @@ def stack_details(stack: Json) -> RenderableType:
         "Updated": stack.get("updated_time"),
         "Timeout": stack.get("timeout_mins") and f"{stack['timeout_mins']} min",
         "Rollback": "disabled" if stack.get("disable_rollback", True) else "enabled",
+        "Protected": stack.get("protected") and "from deletion",
         "Tags": ", ".join(stack.get("tags") or []),
     }
     parts: list[RenderableType] = [table(["", ""], [row for row in facts.items() if row[1]])]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.remote import Format, Formatted, Project, Token, Url, connect, print_json
+from stoker.cli.remote import Format, Formatted, Project, Token, Url, confirm_done, connect, print_json
 from stoker.cli.stack import Stack, Wait
 from stoker.cli.text import one_line
 from stoker.errors import StokerError
@@ -82,10 +82,20 @@ def list_snapshots(
 
 
 @snapshots.command()
-def show(stack: Stack, snapshot: Snapshot, url: Url = None, project: Project = None, token: Token = None) -> None:
-    """Print a snapshot as JSON, with the stack's secrets."""
+def show(
+    stack: Stack,
+    snapshot: Snapshot,
+    output: Formatted = Format.JSON,
+    url: Url = None,
+    project: Project = None,
+    token: Token = None,
+) -> None:
+    """Print a snapshot, with the stack's secrets."""
+    from stoker.cli import render
+
     client = connect(url, project, token)
-    print_json(_find(client, client.find(stack), snapshot))
+    found = client.find(stack)
+    render.document(client.snapshot(found, _find(client, found, snapshot)["id"]), output)
 
 
 @snapshots.command()
@@ -108,11 +118,20 @@ def restore(
 
 
 @snapshots.command()
-def delete(stack: Stack, snapshot: Snapshot, url: Url = None, project: Project = None, token: Token = None) -> None:
+def delete(
+    stack: Stack,
+    snapshot: Snapshot,
+    output: Formatted = Format.TABLE,
+    url: Url = None,
+    project: Project = None,
+    token: Token = None,
+) -> None:
     """Delete a snapshot."""
     client = connect(url, project, token)
     found = client.find(stack)
-    client.delete_snapshot(found, _find(client, found, snapshot)["id"])
+    snapshot_id = _find(client, found, snapshot)["id"]
+    client.delete_snapshot(found, snapshot_id)
+    confirm_done(output, f"Snapshot {snapshot_id} is deleted.", deleted=snapshot_id)
 
 
 def _find(client: "Client", stack: "StackRef", name_or_id: str) -> "Json":

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.remote import Format, Formatted, Project, Token, Url, connect, print_json
+from stoker.cli.remote import Format, Formatted, Project, Token, Url, confirm_done, connect, print_json
 from stoker.cli.stack import EnableRollback, Environments, ParameterFiles, Parameters, Stack, Timeout, Wait
 from stoker.cli.text import one_line
 from stoker.errors import StokerError
@@ -36,7 +36,7 @@ def export(
     project: Project = None,
     token: Token = None,
 ) -> None:
-    """Write a stack, with its secrets, in the form that `adopt` reads."""
+    """Write a stack, with its secrets, for `adopt` to read."""
     client = connect(url, project, token)
     found = client.find_abandoned(stack) if abandoned else client.find(stack)
     with _destination(output_file) as write:
@@ -52,7 +52,10 @@ def abandon(
     project: Project = None,
     token: Token = None,
 ) -> None:
-    """Forget a stack, leave its resources as they are, and write the document that `adopt` reads."""
+    """Forget a stack, and leave its resources as they are.
+
+    It writes the document that `adopt` reads.
+    """
     from stoker.client.http import Unavailable
 
     client = connect(url, project, token)
@@ -73,13 +76,15 @@ def adopt(
     name: Annotated[str, Argument(help="The new stack's name.")],
     adopt_file: Annotated[str, Option(metavar="FILE", help="What `abandon` or `export` wrote, here or in Heat.")],
     template: Annotated[
-        str | None, Option("--template", "-t", metavar="FILE", help="[default: the one in the adopt file]")
+        str | None,
+        Option("--template", "-t", metavar="FILE", help="The template. [default: the one in the adopt file]"),
     ] = None,
     environments: Environments = None,
     parameters: Parameters = None,
     parameter_files: ParameterFiles = None,
     timeout: Timeout = None,
     enable_rollback: EnableRollback = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Check that it could be adopted, and change nothing.")] = False,
     wait: Wait = False,
     output: Formatted = Format.TABLE,
     url: Url = None,
@@ -96,6 +101,10 @@ def adopt(
     options = {"adopt_stack_data": data, "timeout_mins": timeout, "disable_rollback": not enable_rollback}
     fields = stack_fields(template, environments, parameters, parameter_files, **options)
     client = connect(url, project, token)
+    if dry_run:
+        client.check_adoption(name, fields)
+        confirm_done(output, f"{name} can be adopted.", adoptable=True)
+        return
     carry_out(client, client.create(name, fields), "ADOPT", wait=wait, output=output)
 
 

@@ -32,9 +32,10 @@ def recover(
     project: Project = None,
     token: Token = None,
 ) -> None:
-    """Rebuild a stack whose master region is lost, by taking over its remote parts. No part is created or changed.
+    """Rebuild a stack whose master region is lost.
 
-    It exits with 1 if a part could not be had. Run it again when that part's region is back.
+    It takes over the remote parts, and creates or changes none. It exits with 1 if a part could not be had.
+    Run it again when that part's region is back.
     """
     from stoker.cli.request import stack_fields
     from stoker.cli.waiting import follow

@@ -22,7 +22,7 @@ class RoleName(StrEnum):
 @commands.command()
 def create(
     project: Annotated[str, Option(help="The only project that it opens, unless its role is admin.")],
-    role: RoleName = RoleName.MEMBER,
+    role: Annotated[RoleName, Option(help="A reader changes nothing.")] = RoleName.MEMBER,
     name: Annotated[str | None, Option(help="The user that it stands for. [default: its id]")] = None,
     database_url: DatabaseUrl = None,
     state_dir: StateDir = None,
@@ -56,7 +56,9 @@ def list_tokens(output: Formatted = Format.TABLE, database_url: DatabaseUrl = No
 
 @commands.command()
 def revoke(
-    token_id: Annotated[str, Argument(metavar="ID")], database_url: DatabaseUrl = None, state_dir: StateDir = None
+    token_id: Annotated[str, Argument(metavar="ID", help="As `stoker token list` shows it.")],
+    database_url: DatabaseUrl = None,
+    state_dir: StateDir = None,
 ) -> None:
     """Refuse a token from its next request on."""
     settings = server_settings(database_url=database_url, state_dir=state_dir)

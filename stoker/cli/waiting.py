@@ -1,6 +1,7 @@
 """`--wait`: a live tree on a terminal, a line an event anywhere else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import typer
 from rich.console import Console, Group
@@ -28,17 +29,37 @@ def carry_out(
 ) -> None:
     """Send a request and report on it."""
     if wait:
-        try:
+        with interruptible():
             follow(client, stack, action, send, output=output, goals=goals)
-        except KeyboardInterrupt:
-            typer.echo("Stopped waiting; the operation goes on.", err=True)
-            raise typer.Exit(130) from None
         return
     send()
     if output is Format.JSON:
         print_json(client.show(stack, outputs=False))
     else:
         typer.echo(one_line(f"{stack.name} ({stack.id}): {action.lower()} accepted"))
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo("Stopped waiting; the operation goes on.", err=True)
+        raise typer.Exit(130) from None
+
+
+def progress(client: Client, stack: StackRef, action: str, output: Format) -> Callable[[], Json]:
+    """Call this before sending a request, and its result afterwards: that shows progress and returns the stack."""
+    # With JSON, progress goes to stderr, so that stdout holds one document.
+    console = Console(stderr=output is Format.JSON)
+    is_live = console.is_terminal and not console.is_dumb_terminal
+    watch = Watch(client, stack, action, with_tree=is_live)
+    return lambda: (_draw_tree if is_live else _print_events)(watch, Holds(client, stack), console)
+
+
+def failure(ended: Json) -> StokerError:
+    reason = ended.get("stack_status_reason")
+    return StokerError(f"{ended['stack_name']} is {ended['stack_status']}" + (f": {reason}" if reason else ""))
 
 
 def follow(
@@ -51,12 +72,14 @@ def follow(
     goals: tuple[str, ...] = (),
 ) -> None:
     """Send a request and show its progress. Fail unless the stack ends in `goals`, or ACTION_COMPLETE."""
-    # With JSON, progress goes to stderr, so that stdout holds one document.
-    console = Console(stderr=output is Format.JSON)
-    is_live = console.is_terminal and not console.is_dumb_terminal
-    watch = Watch(client, stack, action, with_tree=is_live)
+    until_the_end = progress(client, stack, action, output)
     send()
-    ended = (_draw_tree if is_live else _print_events)(watch, Holds(client, stack), console)
+    conclude(client, stack, action, until_the_end(), output=output, goals=goals)
+
+
+def conclude(
+    client: Client, stack: StackRef, action: str, ended: Json, *, output: Format, goals: tuple[str, ...] = ()
+) -> None:
     succeeded = ended["stack_status"] in (goals or (f"{action}_COMPLETE",))
     if succeeded and action in ("CREATE", "UPDATE", "ADOPT", "RESTORE"):
         ended = client.show(stack)
@@ -66,8 +89,7 @@ def follow(
         typer.echo()
         render.show(render.table(["OUTPUT", "VALUE"], render.output_rows(ended["outputs"])))
     if not succeeded:
-        reason = ended.get("stack_status_reason")
-        raise StokerError(f"{stack.name} is {ended['stack_status']}" + (f": {reason}" if reason else ""))
+        raise failure(ended)
 
 
 def _draw_tree(watch: Watch, holds: Holds, console: Console) -> Json:

@@ -1,0 +1,208 @@
+"""`stoker stack why`, `retry`, `protect`, `unprotect` and `drift`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from stoker.cli.remote import (
+    FOUND_CHANGES,
+    Format,
+    Formatted,
+    Project,
+    Token,
+    Url,
+    WithDetailedExitCode,
+    command_line,
+    confirm_done,
+    connect,
+    print_json,
+)
+from stoker.cli.stack import Expand, Stack, Wait
+from stoker.cli.text import counted, one_line
+from stoker.errors import StokerError
+
+if TYPE_CHECKING:
+    from stoker.client.care import Care
+    from stoker.client.http import Json
+
+commands = typer.Typer()
+
+
+@commands.command()
+def why(
+    stack: Stack,
+    expand: Expand = False,
+    output: Formatted = Format.TABLE,
+    url: Url = None,
+    project: Project = None,
+    token: Token = None,
+) -> None:
+    """Say what a stack waits for, or why it failed."""
+    from stoker.cli import render
+    from stoker.cli.care_text import why_lines
+
+    care = _care(stack, url, project, token)
+    found = care.why()
+    if output is Format.JSON:
+        print_json(found)
+        return
+    render.show_lines(why_lines(care.stack.name, found, expand=expand))
+    if found["stack_status"].endswith("_FAILED"):
+        typer.echo(
+            f"\nOnce that is mended, carry on with `{command_line(care.client, 'stack', 'retry', care.stack.name)}`."
+        )
+
+
+@commands.command()
+def retry(
+    stack: Stack,
+    wait: Wait = False,
+    output: Formatted = Format.TABLE,
+    url: Url = None,
+    project: Project = None,
+    token: Token = None,
+) -> None:
+    """Carry on from a failure.
+
+    What has succeeded is left alone.
+    """
+    from stoker.cli import waiting
+
+    care = _care(stack, url, project, token)
+    if not wait:
+        waiting.carry_out(care.client, care.stack, care.retry(), wait=False, output=output)
+        return
+    with waiting.interruptible():
+        until_the_end = waiting.progress(care.client, care.stack, "RETRY", output)
+        action = care.retry()
+        waiting.conclude(care.client, care.stack, action, until_the_end(), output=output)
+
+
+@commands.command()
+def protect(
+    stack: Stack, output: Formatted = Format.TABLE, url: Url = None, project: Project = None, token: Token = None
+) -> None:
+    """Keep a stack from being deleted or abandoned.
+
+    It can still be updated.
+    """
+    care = _care(stack, url, project, token)
+    care.protect(True)
+    confirm_done(output, f"{care.stack.name} is protected from deletion.", protected=True)
+
+
+@commands.command()
+def unprotect(
+    stack: Stack, output: Formatted = Format.TABLE, url: Url = None, project: Project = None, token: Token = None
+) -> None:
+    """Let a stack be deleted again."""
+    care = _care(stack, url, project, token)
+    care.protect(False)
+    confirm_done(output, f"{care.stack.name} is not protected.", protected=False)
+
+
+@commands.command(cls=WithDetailedExitCode)
+def drift(
+    stack: Stack,
+    repair: Annotated[bool, Option("--repair", help="Mend what has drifted; with --schedule, at every check.")] = False,
+    wait: Annotated[bool, Option("--wait", help="With --repair, show the repair until it ends.")] = False,
+    detailed_exitcode: Annotated[
+        bool, Option("--detailed-exitcode", help="Exit with 0 for no drift, 1 for an error and 2 for drift.")
+    ] = False,
+    last: Annotated[bool, Option("--last", help="Show the latest report and the schedule, and check nothing.")] = False,
+    schedule: Annotated[str | None, Option(metavar="CRON", help="Check at these times instead of now.")] = None,
+    timezone: Annotated[str | None, Option(metavar="ZONE", help="The schedule's time zone. [default: UTC]")] = None,
+    clear_schedule: Annotated[bool, Option("--clear-schedule", help="Stop checking on a schedule.")] = False,
+    expand: Expand = False,
+    output: Formatted = Format.TABLE,
+    url: Url = None,
+    project: Project = None,
+    token: Token = None,
+) -> None:
+    """Compare a stack with what is really there.
+
+    It waits for the check, and shows each difference as expected → actual. It exits with 1 if a resource
+    could not be read.
+    """
+    from stoker.cli.care_text import schedule_sentence
+
+    scheduling = schedule is not None or clear_schedule
+    if last + (schedule is not None) + clear_schedule > 1:
+        raise StokerError("give only one of --last, --schedule and --clear-schedule")
+    if repair and (last or clear_schedule):
+        raise StokerError("--repair goes with a new check or with --schedule")
+    if timezone is not None and schedule is None:
+        raise StokerError("--timezone goes with --schedule")
+    if scheduling and (wait or detailed_exitcode):
+        raise StokerError("changing the schedule checks nothing now, so --wait and --detailed-exitcode do not apply")
+    care = _care(stack, url, project, token)
+    if scheduling:
+        if clear_schedule:
+            care.unschedule_drift()
+        now = None if schedule is None else care.schedule_drift(schedule, timezone or "UTC", repair=repair)
+        confirm_done(output, schedule_sentence(care.stack.name, now), schedule=now)
+        return
+    report = _last_check(care, output, expand) if last else _new_check(care, repair, wait, output, expand)
+    if report and report["unreadable"]:
+        raise StokerError(f"{counted(report['unreadable'], 'resource')} could not be read")
+    if detailed_exitcode and (report is None or report["status"] == "running"):
+        raise StokerError("no check has ended yet")
+    if detailed_exitcode and report and report["drifted"]:
+        raise typer.Exit(FOUND_CHANGES)
+
+
+def _last_check(care: "Care", output: Format, expand: bool) -> "Json | None":
+    from stoker.cli.care_text import schedule_sentence
+
+    latest = care.drift()
+    report: Json | None = latest["drift"]
+    if output is Format.JSON:
+        print_json(latest)
+        return report
+    typer.echo(
+        one_line(f"The check of {report['started_at']}:" if report else f"{care.stack.name} has never been checked.")
+    )
+    if report:
+        _print_report(care, latest, output, expand)
+    typer.echo(schedule_sentence(care.stack.name, latest["schedule"]))
+    return report
+
+
+def _new_check(care: "Care", repair: bool, wait: bool, output: Format, expand: bool) -> "Json":
+    from stoker.cli import waiting
+
+    with waiting.interruptible():
+        until_the_end = waiting.progress(care.client, care.stack, "UPDATE", output) if repair and wait else None
+        latest = care.check_drift(repair=repair)
+        report: Json = latest["drift"]
+        _print_report(care, latest, output, expand)
+        if report["repair"] == "superseded":
+            raise StokerError(f"{care.stack.name} was not repaired; try again")
+        if (
+            until_the_end
+            and report["repair"] == "started"
+            and (ended := until_the_end())["stack_status"] != "UPDATE_COMPLETE"
+        ):
+            raise waiting.failure(ended)
+    if report["drifted"] and not repair and output is not Format.JSON:
+        typer.echo(
+            f"Mend it with `{command_line(care.client, 'stack', 'drift', care.stack.name, '--repair', '--wait')}`."
+        )
+    return report
+
+
+def _print_report(care: "Care", latest: "Json", output: Format, expand: bool) -> None:
+    from stoker.cli import render
+    from stoker.cli.care_text import drift_lines
+
+    if output is Format.JSON:
+        return print_json(latest)
+    return render.show_lines(drift_lines(care.stack.name, latest["drift"], expand=expand))
+
+
+def _care(stack: str, url: str | None, project: str | None, token: str | None) -> "Care":
+    from stoker.client.care import Care
+
+    client = connect(url, project, token)
+    return Care(client, client.find(stack))

@@ -1,0 +1,60 @@
+"""The routes for looking after a stack: why it waits, retrying, protection and drift."""
+
+import time
+from dataclasses import dataclass
+
+from stoker.client.http import ApiError, Client, Json, StackRef, Unavailable
+from stoker.client.watch import OUTAGE_SECONDS
+
+
+@dataclass(frozen=True)
+class Care:
+    client: Client
+    stack: StackRef
+
+    def why(self) -> Json:
+        return dict(self.client.fetch("GET", f"{self.stack.path}/why", None))
+
+    def retry(self) -> str:
+        """Returns the action that it starts."""
+        return str(self.client.fetch("POST", f"{self.stack.path}/retry", "action"))
+
+    def is_protected(self) -> bool:
+        try:
+            return bool(self.client.fetch("GET", f"{self.stack.path}/protection", "protected"))
+        except ApiError as error:
+            if error.status != 404:  # Heat has no protection
+                raise
+            return False
+
+    def protect(self, protected: bool) -> None:
+        self.client.command("PUT", f"{self.stack.path}/protection", {"protected": protected})
+
+    def drift(self) -> Json:
+        """The latest report as `drift`, and the `schedule`. Either may be None."""
+        return dict(self.client.fetch("GET", f"{self.stack.path}/drift", None))
+
+    def check_drift(self, *, repair: bool) -> Json:
+        """As `drift`, once a new check has ended."""
+        self.client.command("POST", f"{self.stack.path}/drift", {"repair": repair})
+        answered, pause = time.monotonic(), 0.1
+        while True:
+            try:
+                latest = self.drift()
+            except Unavailable:
+                if time.monotonic() - answered > OUTAGE_SECONDS:
+                    raise
+            else:
+                if latest["drift"] is None:
+                    raise ApiError(404, f"{self.stack.name} was deleted during the check")
+                if latest["drift"]["status"] != "running":
+                    return latest
+                answered = time.monotonic()
+            time.sleep(pause := min(pause * 1.3, 2))
+
+    def schedule_drift(self, cron: str, timezone: str, *, repair: bool) -> Json:
+        body = {"cron": cron, "timezone": timezone, "repair": repair}
+        return dict(self.client.fetch("PUT", f"{self.stack.path}/drift/schedule", "schedule", body))
+
+    def unschedule_drift(self) -> None:
+        self.client.command("DELETE", f"{self.stack.path}/drift/schedule")
