@@ -3,21 +3,22 @@
 
 const SVG = "http://www.w3.org/2000/svg";
 const SVG_TAGS = new Set(["svg", "path"]);
+const OURS = Symbol("made by h"); // no JSON from the server can pass for an element
 
 // h("a.button.primary", {href}, "text", ...). A child that is null or false is left out, and arrays are flattened.
 // Special properties: `key` (identity among siblings), `style` (an object), `value`, `mounted(element)` and `on*`.
 export function h(selector, props, ...children) {
   const [tag, ...classes] = selector.split(".");
   const className = [...classes, props?.class].filter(Boolean).join(" ");
-  return { tag: tag || "div", props: { ...props, class: className || null }, children: flatten(children) };
+  return { [OURS]: true, tag: tag || "div", props: { ...props, class: className || null }, children: flatten(children) };
 }
 
 function flatten(children) {
   return children
     .flat(Infinity)
-    .map((child, place) => (child?.tag ? Object.assign(child, { place }) : child))
+    .map((child, place) => (child?.[OURS] ? Object.assign(child, { place }) : child))
     .filter((child) => child != null && child !== false && child !== "")
-    .map((child) => (child.tag ? child : { text: String(child) }));
+    .map((child) => (child[OURS] ? child : { text: String(child) }));
 }
 
 const identity = (node, index) => (node.tag ? `${node.tag} ${node.props.key ?? `#${node.place}`}` : `#${index}`);
@@ -40,6 +41,7 @@ function patchChildren(parent, before, after, mounted) {
 }
 
 function patch(old, node, mounted) {
+  if (old === node) return; // a view that kept its description
   if (!node.tag) {
     node.element = old?.element ?? document.createTextNode(node.text);
     if (old && old.text !== node.text) node.element.data = node.text;

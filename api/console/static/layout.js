@@ -41,7 +41,7 @@ function sortByNeighbours(layer, side) {
   layer.forEach((node, index) => (node.rank = index - (layer.length - 1) / 2));
 }
 
-// Gives {nodes, byName, columns, width, height}. A node has x, y, column, row, requires and dependents.
+// Gives {nodes, byName, columns, edges (a count), width, height}. A node has x, y, column, row, requires and dependents.
 export function layOut(resources) {
   const nodes = resources.map(({ name }) => ({ name, dependents: [] }));
   const named = new Map(nodes.map((node) => [node.name, node]));
@@ -69,8 +69,9 @@ export function layOut(resources) {
     }
     x += GAP.layer - GAP.column;
   }
+  const edges = nodes.reduce((sum, node) => sum + node.requires.length, 0);
   const size = { width: x - GAP.layer + MARGIN, height: rows * pitch - GAP.row + 2 * MARGIN };
-  return { nodes: columns.flat(), byName: named, columns, ...size };
+  return { nodes: columns.flat(), byName: named, columns, edges, ...size };
 }
 
 // The node that an arrow key leads to. Sideways, it follows an edge if there is one.
@@ -90,7 +91,7 @@ export function neighbour({ columns }, node, key) {
 export function edgePath(from, to) {
   const [x1, y1, x2, y2] = [from.x + NODE.width, from.y + NODE.height / 2, to.x - 2, to.y + NODE.height / 2];
   // Between neighbours it bends in the gap. A longer edge runs between two rows, where it is not hidden.
-  const head = `m-6 -4l6 4l-6 4`;
+  const head = "m-6 -4l6 4l-6 4";
   if (x2 - x1 <= GAP.layer) return `M${x1} ${y1}C${x1 + 34} ${y1} ${x2 - 38} ${y2} ${x2} ${y2}${head}`;
   const lane = y1 + ((y2 < y1 ? -1 : 1) * (NODE.height + GAP.row)) / 2;
   const [left, right] = [x1 + GAP.layer - 8, x2 - GAP.layer + 8];

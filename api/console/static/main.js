@@ -66,7 +66,7 @@ function view() {
   if (signIn) return signIn.view();
   return [
     session.auth && header(),
-    trouble && h(".trouble", { role: "alert" }, trouble.message, trouble.status % 500 < 100 && " Trying again…"),
+    trouble && h(".trouble", { role: "alert" }, trouble.message, (trouble.status === 0 || trouble.status >= 500) && " Trying again…"),
     h("main", { key: pageKey, tabindex: -1 }, page?.view()),
     overlays(),
   ];

@@ -41,7 +41,7 @@ export function eventsTab(stack) {
         h("a", { class: own ? null : "strong", href: own ? stackHref(holder) : resourceHref(holder, event.resource_name) }, event.resource_name),
         !own && holder.id !== stack.id && h("small.muted", null, ` in ${holder.name}`),
       ],
-      statusBadge(event.resource_status),
+      h("span.past", null, statusBadge(event.resource_status)),
       h("span.muted", null, event.resource_status_reason),
     ];
   }

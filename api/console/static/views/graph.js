@@ -3,27 +3,39 @@
 import { h, redraw, redrawSoon } from "../dom.js";
 import { count, number, statusWords, tone } from "../format.js";
 import { NODE, edgePath, layOut, neighbour } from "../layout.js";
+import { refresh } from "../polling.js";
 import { choose, go, resourceHref, route, stackHref } from "../router.js";
 import { empty, icon, matches, search } from "../widgets.js";
 import { resourcePanel } from "./resource.js";
 
 const ZOOM = { least: 0.4, fitted: 0.7, most: 1.5, step: 1.25 };
-const MOST_EDGES = 600;
-const OVERSCAN = 120;
+const MOST_EDGES = 400;
+const SIGHT_STEP = 240;
 const TONES = { bad: "failed", busy: "in progress", warn: "rolled back", idle: "idle", good: "complete" };
 
+let arrivingByKey = false;
+
+function goByKey(href) {
+  arrivingByKey = true;
+  go(href);
+}
+
 export function graphTab(stack) {
-  let resources, layout, shape, viewport, cursor, panel, drag;
+  let resources, counts, layout, shape, viewport, cursor, panel, drag;
   let [zoom, text] = [1, ""];
 
   async function load() {
     const found = (await stack.api.get("/graph")).resources;
     resources = new Map(found.map((one) => [one.name, one]));
+    counts = {};
+    for (const { status } of found) counts[tone(status)] = (counts[tone(status)] ?? 0) + 1;
     const newShape = JSON.stringify(found.map((one) => [one.name, one.requires]));
     if (newShape !== shape) [layout, shape] = [layOut(found), newShape];
     if (!resources.has(cursor)) cursor = layout.nodes[0]?.name;
 
-    const [name, ...inside] = route().query.get("resource")?.split("/") ?? [];
+    const at = route();
+    if (at.stack?.id !== stack.id || at.tab !== "graph") return undefined; // the user has moved on
+    const [name, ...inside] = at.query.get("resource")?.split("/") ?? [];
     const nested = resources.get(name)?.nested;
     if (nested && inside.length) return location.replace(resourceHref(nested, inside.join("/")));
     if (panel?.name !== name) {
@@ -38,14 +50,13 @@ export function graphTab(stack) {
     choose("resource", name);
     if (panel?.name === name) return;
     panel = name == null ? null : resourcePanel(stack, name);
-    // A failure shows in the page's next round, which loads the panel too.
-    panel?.load(resources.get(name)).then(redrawSoon, redrawSoon);
+    panel?.load(resources.get(name)).then(redrawSoon, refresh); // which loads it again, and reports a failure
     cursor = name ?? cursor;
-    redraw();
     reveal();
   }
 
   function reveal() {
+    redraw(); // the panel may have taken some of the room
     const { x, y } = layout.byName.get(cursor);
     const centred = (start, size, scrolled, room) =>
       start * zoom < scrolled || (start + size) * zoom > scrolled + room ? (start + size / 2) * zoom - room / 2 : scrolled;
@@ -76,7 +87,9 @@ export function graphTab(stack) {
   function mounted(element) {
     viewport = element;
     zoomTo(fitting() >= ZOOM.fitted ? fitting() : 0.85);
-    reveal();
+    if (arrivingByKey) focusOn(cursor);
+    else reveal();
+    arrivingByKey = false;
   }
 
   function onkeydown(event) {
@@ -84,8 +97,8 @@ export function graphTab(stack) {
     const [next, { nested }] = [neighbour(layout, layout.byName.get(cursor), event.key), resources.get(cursor)];
     const parent = stack.pulse.trail.at(-2);
     if (next) focusOn(next.name);
-    else if (event.key === "o" && nested) go(stackHref(nested));
-    else if (event.key === "u" && parent) go(resourceHref(parent, stack.pulse.trail.at(-1).resource));
+    else if (event.key === "o" && nested) goByKey(stackHref(nested));
+    else if (event.key === "u" && parent) goByKey(resourceHref(parent, stack.pulse.trail.at(-1).resource));
     else if (event.key === "+" || event.key === "=") zoomTo(zoom * ZOOM.step);
     else if (event.key === "-") zoomTo(zoom / ZOOM.step);
     else return;
@@ -120,35 +133,39 @@ export function graphTab(stack) {
         title: `${name}\n${type}\n${statusWords(status)}`,
         "aria-label": `${name}, ${type}, ${statusWords(status)}`,
         onclick: () => select(name),
-        ondblclick: () => nested && go(stackHref(nested)),
       },
         h("span.mark", null, icon(tone(status))),
         h("span.words", null, h("b.cut", null, name), h("small.cut", null, type.replace(/^(OS|AWS|Stoker)::|^.*\//, "")))),
       nested && h("a", { href: stackHref(nested), tabindex: -1, title: "Open", "aria-label": `Open ${name}` }, icon("into")));
   }
 
+  // In whole steps, so that most frames of a scroll change nothing.
+  function sight() {
+    const stepped = (scrolled) => (Math.floor(scrolled / zoom / SIGHT_STEP) - 0.5) * SIGHT_STEP;
+    const [left, top] = [stepped(viewport.scrollLeft), stepped(viewport.scrollTop)];
+    const [right, bottom] = [left + innerWidth / zoom + 2 * SIGHT_STEP, top + innerHeight / zoom + SIGHT_STEP];
+    return ({ x, y }) => x + NODE.width > left && x < right && y + NODE.height > top && y < bottom;
+  }
+
   function scene() {
-    const [left, top] = [viewport.scrollLeft / zoom - OVERSCAN, viewport.scrollTop / zoom - OVERSCAN];
-    const [right, bottom] = [left + innerWidth / zoom + 2 * OVERSCAN, top + innerHeight / zoom + 2 * OVERSCAN];
-    const inSight = ({ x, y }) => x + NODE.width > left && x < right && y + NODE.height > top && y < bottom;
+    const inSight = sight();
     const shown = layout.nodes.filter((node) => inSight(node) || node.name === cursor);
     const into = (node) => node.requires.map((from) => [from, node]);
     const outOf = (node) => node.dependents.map((to) => [node, to]);
-    const all = layout.nodes.length < MOST_EDGES ? layout.nodes.flatMap(into) : shown.flatMap((one) => [...into(one), ...outOf(one)]);
-    const few = all.length > MOST_EDGES ? all.filter((ends) => ends.every(inSight)) : all;
+    const edges = isCrowded() ? shown.flatMap(into).filter((ends) => ends.every(inSight)) : layout.nodes.flatMap(into);
     const chosen = layout.byName.get(panel?.name);
-    const lines = (edges) => edges.slice(0, MOST_EDGES).map((ends) => edgePath(...ends)).join("");
+    const lines = (some) => some.slice(0, MOST_EDGES).map((ends) => edgePath(...ends)).join("");
     return [
       h("svg.edges", { "aria-hidden": true },
-        h("path", { d: lines(few) }),
+        h("path", { d: lines(edges) }),
         chosen && h("path.chosen", { d: lines([...into(chosen), ...outOf(chosen)]) })),
       shown.map(box),
     ];
   }
 
+  const isCrowded = () => layout.edges > MOST_EDGES;
+
   function toolbar() {
-    const counts = {};
-    for (const { status } of resources.values()) counts[tone(status)] = (counts[tone(status)] ?? 0) + 1;
     const chip = ([kind, words]) =>
       counts[kind] && h("button.quiet.chip", {
         key: kind,
@@ -160,6 +177,7 @@ export function graphTab(stack) {
       search("Find a resource", text, (typed) => (text = typed), { onkeydown: (event) => event.key === "Enter" && nextWhere(isFound) }),
       h("span.muted", null, text ? count(layout.nodes.filter(isFound).length, "match", "matches") : count(resources.size, "resource")),
       h(".row.grow.tight", null, Object.entries(TONES).map(chip)),
+      isCrowded() && h("small.muted", null, "Choose a resource to see its long edges"),
       h(".row.tight", null,
         h("button.quiet", { "aria-label": "Zoom out", onclick: () => zoomTo(zoom / ZOOM.step) }, icon("idle")),
         h("button.quiet", { "aria-label": "Zoom in", onclick: () => zoomTo(zoom * ZOOM.step) }, icon("plus")),

@@ -19,7 +19,7 @@ function revisionsOf({ members, rollout }) {
   let older = 0;
   return new Map([...sizes].map(([revision, size]) => {
     const wanted = rollout ? revision === rollout.revision : sizes.size === 1;
-    const words = !wanted ? "other" : rollout?.running ? "target" : "current";
+    const words = rollout?.running ? (wanted ? "target" : "outgoing") : wanted ? "current" : "other";
     return [revision, { size, words, colour: wanted ? 0 : 1 + (older++ % (COLOURS - 1)) }];
   }));
 }
@@ -35,9 +35,9 @@ function moveFocus(event) {
 }
 
 export function memberTiles(stack) {
-  let cursor;
+  let cursor, drawn;
 
-  return (group) => {
+  function describe(group) {
     const { members, path } = group;
     const [revisions, labelled] = [revisionsOf(group), members.length <= MOST_LABELLED];
     if (!members.some((member) => member.name === cursor)) cursor = members[0]?.name;
@@ -63,7 +63,7 @@ export function memberTiles(stack) {
 
     const entry = (kind, ...words) => h("li", null, h("span.swatch", { class: kind }), words);
     const states = Object.keys(MARKS).slice(1).map((state) => [state, members.filter((one) => one.state === state).length]);
-    return h("div", { key: "members" },
+    return h(".members", { key: "members" },
       h(".tiles", { class: labelled ? null : "dense", role: "group", "aria-label": "Members", onkeydown: moveFocus }, members.map(tile)),
       h("ul.legend", null,
         revisions
@@ -71,5 +71,11 @@ export function memberTiles(stack) {
             entry(`revision-${colour}`, h("code", null, short(revision)), ` ${words} revision, ${count(size, "member")}`))
           : entry("revision-own", "Each member has a revision of its own"),
         states.map(([state, size]) => size > 0 && entry(state, `${number(size)} ${state}`))));
+  }
+
+  // Thousands of tiles are described again only when something has changed.
+  return (group) => {
+    if (drawn?.group !== group || drawn.cursor !== cursor) drawn = { group, tiles: describe(group), cursor };
+    return drawn.tiles;
   };
 }

@@ -23,9 +23,13 @@ const property = (one) =>
 function batch(one) {
   const names = (list) => list.slice(0, MOST.names).join(", ") + (list.length > MOST.names ? ` and ${list.length - MOST.names} more` : "");
   const moves = ["change", "add", "remove"].filter((key) => one[key].length).map((key) => `${key} ${names(one[key])}`);
-  const hold = one.checkpoint && (one.checkpoint.hold_seconds === null ? "approval" : `hold ${duration(one.checkpoint.hold_seconds)}`);
-  const waits = [hold, one.pause_seconds && `pause ${duration(one.pause_seconds)}`, one.bake_seconds && `bake ${duration(one.bake_seconds)}`];
-  return h("li", null, sentence(moves.join("; ")), waits.map((wait) => (wait ? h("span.tag", null, wait) : null)));
+  const hold = one.checkpoint?.hold_seconds;
+  const waits = [
+    one.checkpoint && (hold === null ? "after approval" : `after a hold of ${duration(hold)}`),
+    one.pause_seconds && `after a pause of ${duration(one.pause_seconds)}`,
+    one.bake_seconds && `then bakes for ${duration(one.bake_seconds)}`,
+  ];
+  return h("li", null, h("span", null, sentence(moves.join("; "))), waits.map((wait) => (wait ? h("span.tag", null, wait) : null)));
 }
 
 const entry = (one) =>

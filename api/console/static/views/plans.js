@@ -15,7 +15,8 @@ export function plansTab(stack) {
 
   async function load() {
     const [listed, shown] = await Promise.all([stack.api.get("/plans"), stack.api.get("?resolve_outputs=false")]);
-    const chosen = listed.plans.find((one) => one.id === route().query.get("plan")) ?? listed.plans[0];
+    // A plan that is being read stays, though someone else saves a newer one.
+    const chosen = listed.plans.find((one) => one.id === (route().query.get("plan") ?? plan?.id)) ?? listed.plans[0];
     if (chosen?.id !== plan?.id) [plan, pages] = [chosen && (await stack.api.get(`/plans/${chosen.id}`)).plan, pager(50)];
     if (plan) plan.outdated = chosen.outdated;
     plans = listed.plans;

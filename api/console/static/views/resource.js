@@ -45,9 +45,8 @@ export function resourcePanel(stack, name) {
     const reason = detail?.resource_status_reason;
     return h("aside.panel", { "aria-label": "Resource" },
       h(".row", null, h("h2.grow", null, name), h("button.quiet", { "aria-label": "Close", onclick: close }, icon("bad"))),
-      h("p.muted", null, resource.type),
+      h("p.row.wraps", null, h("span.muted.grow", null, resource.type), statusBadge(resource.status)),
       h(".row.wraps", null,
-        statusBadge(resource.status),
         resource.nested && h("a.button.small", { href: stackHref(resource.nested) }, resource.nested.is_group ? "Open its members" : "Open its stack"),
         tasks && h("a.button.small", { href: tasks, target: "_blank" }, "Tasks in Flower", icon("out"))),
       reason && reason !== "state changed" && h("p.callout", { class: tone(resource.status) }, reason),

@@ -12,7 +12,7 @@ function effect({ properties, target, stack_name }) {
   const name = h("b", null, target.path ?? `a ${target.kind}`, elsewhere);
   const sizes = Object.entries(SIZES).filter(([key]) => properties[key] != null);
   if (!sizes.length) return ["Triggers ", name];
-  return ["Gives ", name, ` ${sizes.map(([key, words]) => `${words} ${properties[key]}`).join(", ")}`];
+  return ["Sets ", name, `: ${sizes.map(([key, words]) => `${words} ${properties[key]}`).join(", ")}`];
 }
 
 function row(schedule) {

@@ -68,7 +68,8 @@ export function timelineTab(stack) {
         h("span.name.cut", null, text ? row.path : row.label, h("small", null, row.status.split("_")[0].toLowerCase())),
         h("span.track", null, h("span.bar", { style: { left: percent(row.start), width: percent(row.end - row.start) } })),
         h("span.took", null, duration(row.end - row.start)));
-    const shown = rows.flatMap((row, index) => ((index >= first && index <= last) || index === cursor ? [line(row, index)] : []));
+    const inSight = [...rows.keys()].filter((index) => (index >= first && index <= last) || index === cursor);
+    const shown = inSight.map((index) => line(rows[index], index));
     return h(".gantt", { key: "chart", mounted: (it) => (scroller = it), onscroll: redrawSoon, onkeydown, style: { "--tick": percent(step) } },
       h(".axis", null,
         h("span.name", null, "Resource"),
