@@ -157,3 +157,14 @@ def test_ten_servers_behind_a_pool_roll_to_a_new_image(orchestrator, region, clo
     addresses = {address["addr"] for one in servers() for listed in one.addresses.values() for address in listed}
     assert {one.address for one in cloud.load_balancer.members(ids["pool"])} == addresses
     measured("delete", stack.delete)
+
+
+def test_a_heat_in_the_catalog_serves_as_another_region(cloud, tmp_path):
+    part = hot({"a": resource("OS::Heat::Value", value="there")}, {"said": attr("a", "value")})
+    remote = resource("OS::Heat::Stack", context={"region_name": "RegionTwo"}, template=json.dumps(part))
+
+    with stoker_up(tmp_path, **KEYSTONE) as stoker, Stacks.as_user(stoker.url, cloud) as stacks:
+        stack = stacks.create(hot({"part": remote}, {"said": attr("part", "outputs", "said")}))
+
+        assert stack.outputs() == {"said": "there"}
+        assert cloud.orchestration.get_stack(stack.ids()["part"]).status == "CREATE_COMPLETE"

@@ -1,8 +1,10 @@
 """Stoker as an operator's service: tokens, roles and trusts."""
 
+import json
+
 import pytest
 
-from tests.cloud.rig import ADMIN_CLOUD, Stack, Stacks, cloud_variables, unique
+from tests.cloud.rig import Stack, Stacks, unique
 from tests.support.servers import wait_until
 from tests.support.stoker import stoker_up
 from tests.support.world import hot, resource
@@ -11,12 +13,20 @@ NET = resource("OS::Neutron::Net")
 
 
 @pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    settings = {"STOKER_AUTH": "keystone", "STOKER_KEYSTONE_CLOUD": ADMIN_CLOUD, "STOKER_LEASE_SECONDS": "3"}
-    with stoker_up(
-        tmp_path_factory.mktemp("service"), **settings, **cloud_variables("OS_CLIENT_CONFIG_FILE")
-    ) as stoker:
-        yield stoker
+def service(tmp_path_factory, admin):
+    """Its own user has the role `service`, and no more."""
+    folder, name, password = tmp_path_factory.mktemp("service"), unique(), unique()
+    project, user = admin.identity.create_project(name=name), admin.identity.create_user(name=name, password=password)
+    admin.identity.assign_project_role_to_user(project, user, admin.identity.find_role("service"))
+    auth = {"auth_url": admin.auth["auth_url"], "user_id": user.id, "password": password, "project_id": project.id}
+    (folder / "clouds.yaml").write_text(json.dumps({"clouds": {"stoker": {"auth": auth}}}))
+    settings = {"STOKER_AUTH": "keystone", "STOKER_KEYSTONE_CLOUD": "stoker", "STOKER_LEASE_SECONDS": "3"}
+    try:
+        with stoker_up(folder, STOKER_REGION=admin.config.get_region_name() or "RegionOne", **settings) as stoker:
+            yield stoker
+    finally:
+        admin.identity.delete_user(user)
+        admin.identity.delete_project(project)
 
 
 @pytest.fixture
@@ -111,4 +121,13 @@ def test_a_trust_that_has_lapsed_is_renewed_by_its_own_user(service, join):
 
         stack.update(hot({"a": NET, "b": NET}))
 
-        assert len(networks(ann)) == 2
+        assert len(networks(ann)) == 2 and len(trusts(ann)) == 1
+
+
+def test_a_quota_fails_the_stack_in_the_clouds_words(service, join, admin):
+    ann = join("member")
+    admin.network.update_quota(ann.current_project_id, networks=0)
+
+    with Stacks.as_user(service.url, ann) as stacks:
+        assert "Quota exceeded" in stacks.start(hot({"a": NET})).wait("CREATE_FAILED").reason
+    admin.network.delete_quota(ann.current_project_id)

@@ -5,6 +5,7 @@ from tests.cloud.rig import (
     IMAGE,
     OTHER_FLAVOR,
     OTHER_IMAGE,
+    PATIENCE,
     PUBLIC,
     attr,
     network,
@@ -13,6 +14,7 @@ from tests.cloud.rig import (
     server,
     unique,
 )
+from tests.support.servers import wait_until
 from tests.support.world import hot, resource
 
 
@@ -208,3 +210,41 @@ def test_load_balancer_types(stacks, cloud):
 
     pool = stack.update(template(2, "TCP")).ids()["pool"]
     assert cloud.load_balancer.get_listener(ids["listener"]).default_pool_id == pool != ids["pool"]
+
+
+def test_a_resize_that_is_cancelled_is_undone(stacks, cloud):
+    stack = stacks.create(hot(network() | {"server": server()}))
+    ids = stack.ids()
+    resized = {"server": server(flavor=OTHER_FLAVOR), "wait": resource("OS::Heat::Delay", min_wait=600)}
+
+    stack.ask("PUT", "", {"template": hot(network() | resized)})
+    wait_until(lambda: cloud.compute.get_server(ids["server"]).status != "ACTIVE", PATIENCE, interval=0.1)
+    stack.act("cancel_update", "ROLLBACK_COMPLETE")
+
+    live = cloud.compute.get_server(ids["server"])
+    assert (stack.ids(), live.status, live.flavor.name) == (ids, "ACTIVE", FLAVOR)
+
+
+def test_disks_that_nova_makes_and_new_user_data_by_rebuilding(stacks, cloud):
+    def template(version):
+        root = {"image": IMAGE, "volume_size": 1, "delete_on_termination": True}
+        extras = {"allowed_address_pairs": [{"ip_address": f"10.78.0.{version}"}]}
+        rebuilt = server(
+            networks=[{"network": ref("net"), "port_extra_properties": extras}],
+            user_data=f"echo {version}",
+            user_data_format="SOFTWARE_CONFIG",
+            user_data_update_policy="REBUILD",
+        )
+        return hot(network() | {"booted": server(image=None, block_device_mapping_v2=[root]), "rebuilt": rebuilt})
+
+    stack = stacks.create(template(1))
+    ids = stack.ids()
+    [root] = cloud.compute.volume_attachments(ids["booted"])
+
+    assert stack.update(template(2)).ids() == ids
+    assert "rebuild" in [one.action for one in cloud.compute.server_actions(ids["rebuilt"])]
+    [port] = cloud.network.ports(device_id=ids["rebuilt"])
+    assert [one["ip_address"] for one in port.allowed_address_pairs] == ["10.78.0.2"]
+
+    stack.delete()
+    wait_until(lambda: cloud.volume.find_volume(root.volume_id, ignore_missing=True) is None, interval=0.25)
