@@ -1,14 +1,12 @@
-import shutil
 import uuid
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.console.driving import Console
+from tests.console.driving import CHROMIUM, Console, chromium
 from tests.support.servers import free_port
 from tests.support.stoker import stoker_up
 
-_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 _PATIENCE_MS = 30_000
 
 
@@ -20,14 +18,11 @@ def stoker(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("Chromium is not on PATH")
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not on PATH: `apt-get install chromium`, or your system's equivalent")
     expect.set_options(timeout=_PATIENCE_MS)
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(executable_path=path, args=[*_OFFLINE, "--disable-gpu", "--no-first-run"])
+    with chromium() as launched:
         yield launched
-        launched.close()
 
 
 @pytest.fixture

@@ -1,6 +1,24 @@
 """A user of the console, with one stack."""
 
+import shutil
+from contextlib import closing, contextmanager
+
+from playwright.sync_api import sync_playwright
+
 from tests.support.world import resource
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+_OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+@contextmanager
+def chromium():
+    flags = [*_OFFLINE, "--disable-gpu", "--no-first-run"]
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=CHROMIUM, args=flags)) as browser,
+    ):
+        yield browser
 
 
 def thing(*requires, **properties):

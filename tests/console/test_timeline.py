@@ -1,10 +1,12 @@
-"""The timeline's route, on the virtual clock."""
+"""The timeline's route, mostly on the virtual clock."""
 
 import pytest
 
 from tests.console.driving import member, thing
 from tests.support.api import Api
 from tests.support.groups import indexed_group
+from tests.support.servers import postgresql_server
+from tests.support.stoker import stoker_up
 from tests.support.world import as_files, hot
 
 
@@ -88,3 +90,15 @@ def test_a_running_operation_lasts_until_now_and_a_superseded_one_until_the_next
     first = api.get(f"{path}/timeline")["operations"][-1]["id"]
     operation = api.get(f"{path}/timeline?operation={first}")["operation"]
     assert (operation["status"], operation["seconds"]) == ("CREATE_SUPERSEDED", pytest.approx(40, abs=1))
+
+
+def test_the_consoles_queries_run_on_postgresql(tmp_path):
+    template = hot({"first": thing(), "web": indexed_group(1, definition=member()) | {"depends_on": ["first"]}})
+    with postgresql_server() as postgresql, stoker_up(tmp_path, STOKER_DATABASE_URL=postgresql.url) as stoker:
+        stoker.wait(path := stoker.create("shop", template), "CREATE_COMPLETE")
+        pulse, graph, timeline = (
+            stoker.call("GET", f"{path}/{part}").json() for part in ("pulse", "graph", "timeline")
+        )
+    assert pulse["version"] > 0
+    assert {one["name"]: one["requires"] for one in graph["resources"]} == {"first": [], "web": ["first"]}
+    assert critical(timeline) == ["first", "web", "web/0"]

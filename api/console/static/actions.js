@@ -38,19 +38,33 @@ export function action(label, { send, ask, disabled, ...props }) {
 
 function dialog({ title, text, choices }) {
   const close = (event) => event.target.closest("dialog").close();
-  return h("dialog", { "aria-labelledby": "question", mounted: (it) => it.showModal(), onclose: () => (question = null) },
+  return h(
+    "dialog",
+    { "aria-labelledby": "question", mounted: (it) => it.showModal(), onclose: () => (question = null) },
     h("h2", { id: "question" }, title),
     h("p", null, text),
-    h(".row.end", null,
+    h(
+      ".row.end",
+      null,
       h("button", { onclick: close }, "Cancel"),
       choices.map(([label, kind, send]) =>
-        h("button", { class: kind, onclick: (event) => (close(event), perform(send)) }, label))));
+        h("button", { class: kind, onclick: (event) => (close(event), perform(send)) }, label),
+      ),
+    ),
+  );
 }
 
 export const overlays = () => [
   question ? dialog(question) : null,
-  h(".notices", { role: "status" },
-    notice && h(".notice", { class: notice.kind },
-      h("span", null, notice.text),
-      h("button.quiet", { onclick: () => (notice = null) }, "Dismiss"))),
+  h(
+    ".notices",
+    { role: "status" },
+    notice &&
+      h(
+        ".notice",
+        { class: notice.kind },
+        h("span", null, notice.text),
+        h("button.quiet", { onclick: () => (notice = null) }, "Dismiss"),
+      ),
+  ),
 ];

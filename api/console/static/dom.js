@@ -10,7 +10,12 @@ const OURS = Symbol("made by h"); // no JSON from the server can pass for an ele
 export function h(selector, props, ...children) {
   const [tag, ...classes] = selector.split(".");
   const className = [...classes, props?.class].filter(Boolean).join(" ");
-  return { [OURS]: true, tag: tag || "div", props: { ...props, class: className || null }, children: flatten(children) };
+  return {
+    [OURS]: true,
+    tag: tag || "div",
+    props: { ...props, class: className || null },
+    children: flatten(children),
+  };
 }
 
 function flatten(children) {
@@ -48,7 +53,8 @@ function patch(old, node, mounted) {
     return;
   }
   const { tag, props } = node;
-  const element = old?.element ?? (SVG_TAGS.has(tag) ? document.createElementNS(SVG, tag) : document.createElement(tag));
+  const element =
+    old?.element ?? (SVG_TAGS.has(tag) ? document.createElementNS(SVG, tag) : document.createElement(tag));
   node.element = element;
   patchChildren(element, old?.children ?? [], node.children, mounted);
   for (const name in { ...old?.props, ...props }) {

@@ -15,7 +15,8 @@ function layersOf(nodes) {
     layers.push(ready);
     for (const node of ready) waiting.delete(node);
     ready = ready.flatMap((node) =>
-      node.dependents.filter((next) => waiting.has(next) && waiting.set(next, waiting.get(next) - 1).get(next) === 0));
+      node.dependents.filter((next) => waiting.has(next) && waiting.set(next, waiting.get(next) - 1).get(next) === 0),
+    );
   }
   return layers;
 }
@@ -50,7 +51,11 @@ export function layOut(resources) {
     for (const other of node.requires) other.dependents.push(node);
   });
   const layers = tightened(layersOf(nodes));
-  for (const layer of layers) sortByNeighbours(layer.sort((one, other) => byName(one.name, other.name)), "requires");
+  for (const layer of layers)
+    sortByNeighbours(
+      layer.sort((one, other) => byName(one.name, other.name)),
+      "requires",
+    );
   for (const layer of layers.toReversed()) sortByNeighbours(layer, "dependents");
   for (const layer of layers) sortByNeighbours(layer, "requires");
 

@@ -49,24 +49,41 @@ function header() {
   const at = route();
   const link = (text, href, current) => h("a", { href, "aria-current": current ? "page" : null }, text);
   const switchProject = (event) => event.target.value.trim() && go(projectHref(event.target.value.trim()));
-  return h("header.top", null,
+  return h(
+    "header.top",
+    null,
     h("button.skip", { onclick: () => document.querySelector("main").focus() }, "Skip to the content"),
     h("a.brand", { href: projectHref() }, h("img", { src: "icon.svg", alt: "" }), "Stoker"),
-    h("nav", { "aria-label": "Project" },
+    h(
+      "nav",
+      { "aria-label": "Project" },
       link("Stacks", projectHref(), at.page !== "schedules"),
       link("Schedules", projectHref(at.project, "schedules"), at.page === "schedules"),
-      session.flower_url && h("a", { href: session.flower_url, target: "_blank" }, "Flower", icon("out"))),
-    h("label.project", null, "Project", h("input", { value: at.project, spellcheck: "false", onchange: switchProject })),
+      session.flower_url && h("a", { href: session.flower_url, target: "_blank" }, "Flower", icon("out")),
+    ),
+    h(
+      "label.project",
+      null,
+      "Project",
+      h("input", { value: at.project, spellcheck: "false", onchange: switchProject }),
+    ),
     session.read_only && h("span.badge.idle", null, "Read only"),
     h("button.quiet", { "aria-label": "Switch between light and dark", onclick: switchTheme }, icon("theme")),
-    session.auth !== "none" && h("button.quiet", { onclick: () => (leave(), refresh()) }, "Sign out"));
+    session.auth !== "none" && h("button.quiet", { onclick: () => (leave(), refresh()) }, "Sign out"),
+  );
 }
 
 function view() {
   if (signIn) return signIn.view();
   return [
     session.auth && header(),
-    trouble && h(".trouble", { role: "alert" }, trouble.message, (trouble.status === 0 || trouble.status >= 500) && " Trying again…"),
+    trouble &&
+      h(
+        ".trouble",
+        { role: "alert" },
+        trouble.message,
+        (trouble.status === 0 || trouble.status >= 500) && " Trying again…",
+      ),
     h("main", { key: pageKey, tabindex: -1 }, page?.view()),
     overlays(),
   ];

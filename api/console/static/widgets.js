@@ -30,7 +30,11 @@ export const empty = (title, ...text) => h(".empty", null, h("h2", null, title),
 export const field = (label, control) => h("label.field", null, h("span", null, label), control);
 
 export const facts = (pairs) =>
-  h("dl.facts", null, pairs.filter(Boolean).map(([name, shown]) => [h("dt", null, name), h("dd", null, shown)]));
+  h(
+    "dl.facts",
+    null,
+    pairs.filter(Boolean).map(([name, shown]) => [h("dt", null, name), h("dd", null, shown)]),
+  );
 
 export const search = (label, text, oninput, more) =>
   h("input.search", {
@@ -46,10 +50,34 @@ export const matches = (text, ...fields) => fields.some((one) => one?.toLowerCas
 
 // `rows` are [key, ...cells].
 export const table = (headings, rows) =>
-  h(".card.scrolls", null,
-    h("table", null,
-      h("thead", null, h("tr", null, headings.map((text) => h("th", { scope: "col" }, text)))),
-      h("tbody", null, rows.map(([key, ...cells]) => h("tr", { key }, cells.map((cell) => h("td", null, cell)))))));
+  h(
+    ".card.scrolls",
+    null,
+    h(
+      "table",
+      null,
+      h(
+        "thead",
+        null,
+        h(
+          "tr",
+          null,
+          headings.map((text) => h("th", { scope: "col" }, text)),
+        ),
+      ),
+      h(
+        "tbody",
+        null,
+        rows.map(([key, ...cells]) =>
+          h(
+            "tr",
+            { key },
+            cells.map((cell) => h("td", null, cell)),
+          ),
+        ),
+      ),
+    ),
+  );
 
 // Shows a long list a page at a time.
 export function pager(size = 100) {
@@ -64,5 +92,8 @@ export function pager(size = 100) {
 
 // `parts` are [class, count].
 export const meter = (parts, label) =>
-  h(".meter", { role: "img", "aria-label": label },
-    parts.map(([kind, size]) => size > 0 && h("span", { key: kind, class: kind, style: { "flex-grow": size } })));
+  h(
+    ".meter",
+    { role: "img", "aria-label": label },
+    parts.map(([kind, size]) => size > 0 && h("span", { key: kind, class: kind, style: { "flex-grow": size } })),
+  );

@@ -15,9 +15,14 @@ export function detailsTab(stack) {
   ];
 
   const view = () =>
-    h(".page", null,
+    h(
+      ".page",
+      null,
       section("Outputs", (found.outputs ?? []).map(output)),
-      section("Parameters", Object.entries(found.parameters).map(([name, one]) => [name, value(one)])),
+      section(
+        "Parameters",
+        Object.entries(found.parameters).map(([name, one]) => [name, value(one)]),
+      ),
       section("Stack", [
         ["Name", found.stack_name],
         ["Description", found.description],
@@ -27,7 +32,8 @@ export function detailsTab(stack) {
         found.updated_time && ["Updated", date(found.updated_time)],
         ["On failure", found.disable_rollback ? "Stays as it is" : "Rolls back"],
         found.tags.length > 0 && ["Tags", found.tags.map((tag) => h("span.tag", null, tag))],
-      ]));
+      ]),
+    );
 
   return { load, view };
 }

@@ -8,7 +8,8 @@ const MOST_CELLS = 1_000_000;
 
 // Gives [sign, line] pairs, by the longest common subsequence. Texts too long for that are shown whole.
 export function compare(before, after) {
-  if (before.length * after.length > MOST_CELLS) return [...before.map((one) => ["-", one]), ...after.map((one) => ["+", one])];
+  if (before.length * after.length > MOST_CELLS)
+    return [...before.map((one) => ["-", one]), ...after.map((one) => ["+", one])];
   const common = Array.from({ length: before.length + 1 }, () => new Uint16Array(after.length + 1));
   for (let i = before.length - 1; i >= 0; i--) {
     for (let j = after.length - 1; j >= 0; j--) {
@@ -16,9 +17,10 @@ export function compare(before, after) {
     }
   }
   const lines = [];
-  for (let i = 0, j = 0; i < before.length || j < after.length; ) {
+  for (let i = 0, j = 0; i < before.length || j < after.length;) {
     if (before[i] === after[j]) lines.push([" ", before[(j++, i++)]]);
-    else if (j === after.length || (i < before.length && common[i + 1][j] >= common[i][j + 1])) lines.push(["-", before[i++]]);
+    else if (j === after.length || (i < before.length && common[i + 1][j] >= common[i][j + 1]))
+      lines.push(["-", before[i++]]);
     else lines.push(["+", after[j++]]);
   }
   return lines;
@@ -40,8 +42,19 @@ const linesOf = (value) => (value === null ? [] : valueText(value).split("\n"));
 export function difference(name, before, after, ...notes) {
   let lines = compare(linesOf(before), linesOf(after));
   // Two secrets, masked, look the same.
-  if (lines.every(([sign]) => sign === " ")) lines = [["-", JSON.stringify(before)], ["+", JSON.stringify(after)]];
+  if (lines.every(([sign]) => sign === " "))
+    lines = [
+      ["-", JSON.stringify(before)],
+      ["+", JSON.stringify(after)],
+    ];
   const line = ([sign, text]) =>
-    sign === "…" ? h("span.skipped", null, count(text, "unchanged line")) : h({ "-": "del", "+": "ins", " ": "span" }[sign], null, text);
-  return h(".difference", null, h(".property", null, h("code", null, name), notes), h("pre.lines", null, folded(lines).map(line)));
+    sign === "…"
+      ? h("span.skipped", null, count(text, "unchanged line"))
+      : h({ "-": "del", "+": "ins", " ": "span" }[sign], null, text);
+  return h(
+    ".difference",
+    null,
+    h(".property", null, h("code", null, name), notes),
+    h("pre.lines", null, folded(lines).map(line)),
+  );
 }

@@ -9,7 +9,10 @@ import { empty, matches, search, statusBadge, table } from "../widgets.js";
 const PAGE = 100;
 
 function holderOf(event) {
-  const [name, id] = event.links.find((link) => link.rel === "stack").href.split("/").slice(-2);
+  const [name, id] = event.links
+    .find((link) => link.rel === "stack")
+    .href.split("/")
+    .slice(-2);
   return { name: decodeURIComponent(name), id };
 }
 
@@ -38,7 +41,11 @@ export function eventsTab(stack) {
       event.id,
       h("time.muted", null, date(event.event_time)),
       [
-        h("a", { class: own ? null : "strong", href: own ? stackHref(holder) : resourceHref(holder, event.resource_name) }, event.resource_name),
+        h(
+          "a",
+          { class: own ? null : "strong", href: own ? stackHref(holder) : resourceHref(holder, event.resource_name) },
+          event.resource_name,
+        ),
         !own && holder.id !== stack.id && h("small.muted", null, ` in ${holder.name}`),
       ],
       h("span.past", null, statusBadge(event.resource_status)),
@@ -47,17 +54,33 @@ export function eventsTab(stack) {
   }
 
   const toggle = (label, checked, onchange) =>
-    h("label.row.tight", null, h("input", { type: "checkbox", checked, onchange: (event) => onchange(event.target.checked) }), label);
+    h(
+      "label.row.tight",
+      null,
+      h("input", { type: "checkbox", checked, onchange: (event) => onchange(event.target.checked) }),
+      label,
+    );
 
   function view() {
-    const found = events.filter((one) => matches(text, one.resource_name, one.resource_status, one.resource_status_reason));
-    return h(".page", null,
-      h(".row.wraps", null,
+    const found = events.filter((one) =>
+      matches(text, one.resource_name, one.resource_status, one.resource_status_reason),
+    );
+    return h(
+      ".page",
+      null,
+      h(
+        ".row.wraps",
+        null,
         search("Filter these events", text, (typed) => (text = typed)),
         toggle("Nested stacks", true, (on) => want({ nested_depth: on ? 50 : 0 })),
-        toggle("Only failures", false, (on) => want({ resource_status: on && "FAILED" }))),
-      found.length ? table(["Time", "Resource", "Status", "Reason"], found.map(row)) : empty("No events", "None matches."),
-      events.length >= wanted.limit && h("button.more", { onclick: () => want({ limit: wanted.limit + PAGE }) }, "Show older"));
+        toggle("Only failures", false, (on) => want({ resource_status: on && "FAILED" })),
+      ),
+      found.length
+        ? table(["Time", "Resource", "Status", "Reason"], found.map(row))
+        : empty("No events", "None matches."),
+      events.length >= wanted.limit &&
+        h("button.more", { onclick: () => want({ limit: wanted.limit + PAGE }) }, "Show older"),
+    );
   }
 
   return { load, view, isStale: () => asked !== query() };

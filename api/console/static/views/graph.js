@@ -1,16 +1,15 @@
-// The dependency graph. Only what is in sight is in the document, so its size does not matter.
+// The dependency graph: choosing, finding, and moving about in it.
 
 import { h, redraw, redrawSoon } from "../dom.js";
-import { count, number, statusWords, tone } from "../format.js";
-import { NODE, edgePath, layOut, neighbour } from "../layout.js";
+import { count, number, tone } from "../format.js";
+import { NODE, layOut, neighbour } from "../layout.js";
 import { refresh } from "../polling.js";
 import { choose, go, resourceHref, route, stackHref } from "../router.js";
 import { empty, icon, matches, search } from "../widgets.js";
+import { isCrowded, scene } from "./graph-scene.js";
 import { resourcePanel } from "./resource.js";
 
 const ZOOM = { least: 0.4, fitted: 0.7, most: 1.5, step: 1.25 };
-const MOST_EDGES = 400;
-const SIGHT_STEP = 240;
 const TONES = { bad: "failed", busy: "in progress", warn: "rolled back", idle: "idle", good: "complete" };
 
 let arrivingByKey = false;
@@ -59,10 +58,13 @@ export function graphTab(stack) {
     redraw(); // the panel may have taken some of the room
     const { x, y } = layout.byName.get(cursor);
     const centred = (start, size, scrolled, room) =>
-      start * zoom < scrolled || (start + size) * zoom > scrolled + room ? (start + size / 2) * zoom - room / 2 : scrolled;
+      start * zoom < scrolled || (start + size) * zoom > scrolled + room
+        ? (start + size / 2) * zoom - room / 2
+        : scrolled;
     viewport.scrollTo(
       centred(x - 16, NODE.width + 32, viewport.scrollLeft, viewport.clientWidth),
-      centred(y - 16, NODE.height + 32, viewport.scrollTop, viewport.clientHeight));
+      centred(y - 16, NODE.height + 32, viewport.scrollTop, viewport.clientHeight),
+    );
     redraw();
   }
 
@@ -82,7 +84,8 @@ export function graphTab(stack) {
     viewport.scrollTo(kept(scrollLeft, clientWidth), kept(scrollTop, clientHeight));
   }
 
-  const fitting = () => Math.min(1, (viewport.clientWidth - 2) / layout.width, (viewport.clientHeight - 2) / layout.height);
+  const fitting = () =>
+    Math.min(1, (viewport.clientWidth - 2) / layout.width, (viewport.clientHeight - 2) / layout.height);
 
   function mounted(element) {
     viewport = element;
@@ -108,7 +111,8 @@ export function graphTab(stack) {
   const panning = {
     onpointerdown(event) {
       if (event.pointerType !== "mouse" || event.target.closest(".node")) return;
-      if (event.target === viewport && (event.offsetX > viewport.clientWidth || event.offsetY > viewport.clientHeight)) return;
+      if (event.target === viewport && (event.offsetX > viewport.clientWidth || event.offsetY > viewport.clientHeight))
+        return;
       drag = { x: event.clientX + viewport.scrollLeft, y: event.clientY + viewport.scrollTop };
       viewport.setPointerCapture(event.pointerId);
     },
@@ -124,77 +128,82 @@ export function graphTab(stack) {
     if (node) select(node.name);
   }
 
-  function box(node) {
-    const { name, type, status, nested } = resources.get(node.name);
-    const classes = [tone(status), nested && "nested", panel?.name === name && "chosen", text && !isFound(node) && "dim"];
-    return h(".node", { key: name, class: classes.filter(Boolean).join(" "), style: { left: `${node.x}px`, top: `${node.y}px` } },
-      h("button", {
-        tabindex: name === cursor ? 0 : -1,
-        title: `${name}\n${type}\n${statusWords(status)}`,
-        "aria-label": `${name}, ${type}, ${statusWords(status)}`,
-        onclick: () => select(name),
-      },
-        h("span.mark", null, icon(tone(status))),
-        h("span.words", null, h("b.cut", null, name), h("small.cut", null, type.replace(/^(OS|AWS|Stoker)::|^.*\//, "")))),
-      nested && h("a", { href: stackHref(nested), tabindex: -1, title: "Open", "aria-label": `Open ${name}` }, icon("into")));
-  }
-
-  // In whole steps, so that most frames of a scroll change nothing.
-  function sight() {
-    const stepped = (scrolled) => (Math.floor(scrolled / zoom / SIGHT_STEP) - 0.5) * SIGHT_STEP;
-    const [left, top] = [stepped(viewport.scrollLeft), stepped(viewport.scrollTop)];
-    const [right, bottom] = [left + innerWidth / zoom + 2 * SIGHT_STEP, top + innerHeight / zoom + SIGHT_STEP];
-    return ({ x, y }) => x + NODE.width > left && x < right && y + NODE.height > top && y < bottom;
-  }
-
-  function scene() {
-    const inSight = sight();
-    const shown = layout.nodes.filter((node) => inSight(node) || node.name === cursor);
-    const into = (node) => node.requires.map((from) => [from, node]);
-    const outOf = (node) => node.dependents.map((to) => [node, to]);
-    const edges = isCrowded() ? shown.flatMap(into).filter((ends) => ends.every(inSight)) : layout.nodes.flatMap(into);
-    const chosen = layout.byName.get(panel?.name);
-    const lines = (some) => some.slice(0, MOST_EDGES).map((ends) => edgePath(...ends)).join("");
-    return [
-      h("svg.edges", { "aria-hidden": true },
-        h("path", { d: lines(edges) }),
-        chosen && h("path.chosen", { d: lines([...into(chosen), ...outOf(chosen)]) })),
-      shown.map(box),
-    ];
-  }
-
-  const isCrowded = () => layout.edges > MOST_EDGES;
-
   function toolbar() {
     const chip = ([kind, words]) =>
-      counts[kind] && h("button.quiet.chip", {
-        key: kind,
-        class: kind,
-        title: "Go to the next",
-        onclick: () => nextWhere(({ name }) => tone(resources.get(name).status) === kind),
-      }, `${number(counts[kind])} ${words}`);
-    return h(".toolbar", null,
-      search("Find a resource", text, (typed) => (text = typed), { onkeydown: (event) => event.key === "Enter" && nextWhere(isFound) }),
-      h("span.muted", null, text ? count(layout.nodes.filter(isFound).length, "match", "matches") : count(resources.size, "resource")),
+      counts[kind] &&
+      h(
+        "button.quiet.chip",
+        {
+          key: kind,
+          class: kind,
+          title: "Go to the next",
+          onclick: () => nextWhere(({ name }) => tone(resources.get(name).status) === kind),
+        },
+        `${number(counts[kind])} ${words}`,
+      );
+    return h(
+      ".toolbar",
+      null,
+      search("Find a resource", text, (typed) => (text = typed), {
+        onkeydown: (event) => event.key === "Enter" && nextWhere(isFound),
+      }),
+      h(
+        "span.muted",
+        null,
+        text ? count(layout.nodes.filter(isFound).length, "match", "matches") : count(resources.size, "resource"),
+      ),
       h(".row.grow.tight", null, Object.entries(TONES).map(chip)),
-      isCrowded() && h("small.muted", null, "Choose a resource to see its long edges"),
-      h(".row.tight", null,
+      isCrowded(layout) && h("small.muted", null, "Choose a resource to see its long edges"),
+      h(
+        ".row.tight",
+        null,
         h("button.quiet", { "aria-label": "Zoom out", onclick: () => zoomTo(zoom / ZOOM.step) }, icon("idle")),
         h("button.quiet", { "aria-label": "Zoom in", onclick: () => zoomTo(zoom * ZOOM.step) }, icon("plus")),
-        h("button.quiet", { onclick: () => zoomTo(fitting()) }, "Fit")));
+        h("button.quiet", { onclick: () => zoomTo(fitting()) }, "Fit"),
+      ),
+    );
   }
 
   function view() {
     if (!resources.size) return empty("No resources", "This stack holds nothing now.");
     const close = () => (select(null), focusOn(cursor));
     const chosen = layout.byName.get(panel?.name);
-    return h(".split", { key: "graph", onkeydown: (event) => event.key === "Escape" && panel && close() },
-      h(".stage", null,
+    const graph = {
+      resources,
+      layout,
+      viewport,
+      zoom,
+      cursor,
+      chosen,
+      select,
+      isDim: (node) => text && !isFound(node),
+    };
+    return h(
+      ".split",
+      { key: "graph", onkeydown: (event) => event.key === "Escape" && panel && close() },
+      h(
+        ".stage",
+        null,
         toolbar(),
-        h(".viewport", { role: "group", "aria-label": "Resources. Arrow keys move.", mounted, onkeydown, onscroll: redrawSoon, ...panning },
-          h(".extent", { style: { width: `${layout.width * zoom}px`, height: `${layout.height * zoom}px` } },
-            h(".scene", { style: { scale: zoom } }, viewport && scene())))),
-      chosen && panel.view(resources.get(panel.name), chosen, { select, close }));
+        h(
+          ".viewport",
+          {
+            role: "group",
+            "aria-label": "Resources. Arrow keys move.",
+            mounted,
+            onkeydown,
+            onscroll: redrawSoon,
+            ...panning,
+          },
+          h(
+            ".extent",
+            { style: { width: `${layout.width * zoom}px`, height: `${layout.height * zoom}px` } },
+            h(".scene", { style: { scale: zoom } }, viewport && scene(graph)),
+          ),
+        ),
+      ),
+      chosen && panel.view(resources.get(panel.name), chosen, { select, close }),
+    );
   }
 
   return { load, view };

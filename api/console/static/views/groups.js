@@ -39,7 +39,8 @@ export function groupsTab(stack) {
   }
 
   function stage({ rollout, status }) {
-    if (!rollout?.running) return [statusBadge(status), rollout?.stage === "aborted" && badge("warn", "Rollout aborted")];
+    if (!rollout?.running)
+      return [statusBadge(status), rollout?.stage === "aborted" && badge("warn", "Rollout aborted")];
     const words = rollout.paused && rollout.stage !== "paused" ? "pausing after this batch" : rollout.stage;
     return [
       HOLDS.has(rollout.stage) ? badge("warn", sentence(words), "pause") : badge("busy", sentence(words)),
@@ -53,39 +54,63 @@ export function groupsTab(stack) {
     const next = rollout?.next_checkpoint;
     const figure = (name, large, small) =>
       h("div", { key: name }, h("dt", null, name), h("dd", null, large, small && h("small", null, ` ${small}`)));
-    return h("dl.figures", null,
+    return h(
+      "dl.figures",
+      null,
       rollout?.running && figure("Up to date", number(rollout.up_to_date), `of ${number(rollout.size)}`),
       figure("Serving", number(group.serving), `of ${number(group.size)}`),
       rollout?.running && figure("Batches begun", number(rollout.batches)),
-      next && figure("Next checkpoint", `at ${number(next.size)}`, next.hold === null ? "for approval" : `for ${duration(next.hold)}`),
+      next &&
+        figure(
+          "Next checkpoint",
+          `at ${number(next.size)}`,
+          next.hold === null ? "for approval" : `for ${duration(next.hold)}`,
+        ),
       group.min_size !== null && figure("Size limits", `${number(group.min_size)}–${number(group.max_size)}`),
       group.self_healing !== "off" && figure("Self-healing", sentence(group.self_healing)),
-      group.cooldown_until && figure("Cooldown ends", relative(group.cooldown_until)));
+      group.cooldown_until && figure("Cooldown ends", relative(group.cooldown_until)),
+    );
   }
 
   function progress({ rollout, members }) {
     const rest = Math.max(0, rollout.size - rollout.up_to_date);
     const changing = Math.min(rest, members.filter((member) => member.state === "changing").length);
     const next = rollout.next_checkpoint;
-    return h(".progress", null,
-      meter([["revision-0", rollout.up_to_date], ["changing", changing], ["rest", rest - changing]],
-        `${rollout.up_to_date} of ${count(rollout.size, "member")} up to date`),
-      next && h("span.checkpoint", { title: "Next checkpoint", style: { left: `${(100 * next.size) / rollout.size}%` } }));
+    return h(
+      ".progress",
+      null,
+      meter(
+        [
+          ["revision-0", rollout.up_to_date],
+          ["changing", changing],
+          ["rest", rest - changing],
+        ],
+        `${rollout.up_to_date} of ${count(rollout.size, "member")} up to date`,
+      ),
+      next &&
+        h("span.checkpoint", { title: "Next checkpoint", style: { left: `${(100 * next.size) / rollout.size}%` } }),
+    );
   }
 
   function card(group) {
     if (!tiles.has(group.path)) tiles.set(group.path, memberTiles(stack));
     const { rollout } = group;
-    return h("section.card.group", { key: group.path, "aria-label": `Group ${group.path}` },
-      h(".row.wraps", null,
+    return h(
+      "section.card.group",
+      { key: group.path, "aria-label": `Group ${group.path}` },
+      h(
+        ".row.wraps",
+        null,
         h("h2", null, h("a", { href: resourceHref(stack, group.path) }, group.path)),
         stage(group),
         h("span.muted.grow.cut", null, group.type),
-        h(".row.tight", { key: "controls" }, rollout?.running && controls(group))),
+        h(".row.tight", { key: "controls" }, rollout?.running && controls(group)),
+      ),
       rollout?.abort_reason && h("p.callout.warn", { key: "aborted" }, rollout.abort_reason),
       figures(group),
       rollout?.running && progress(group),
-      tiles.get(group.path)(group));
+      tiles.get(group.path)(group),
+    );
   }
 
   const view = () =>

@@ -10,18 +10,25 @@ const MOST = { batches: 20, names: 12 };
 
 export function planSummary({ will, may, unchanged }) {
   const possible = Object.values(may).reduce((sum, size) => sum + size, 0);
-  const parts = Object.entries(will).filter(([, size]) => size).map(([change, size]) => `${number(size)} to ${change}`);
+  const parts = Object.entries(will)
+    .filter(([, size]) => size)
+    .map(([change, size]) => `${number(size)} to ${change}`);
   if (possible) parts.push(`${number(possible)} may change`);
   return parts.length ? [...parts, `${number(unchanged)} unchanged`].join(", ") : "No resource changes";
 }
 
 const property = (one) =>
-  difference(one.name, one.before, one.after,
+  difference(
+    one.name,
+    one.before,
+    one.after,
     one.forces_replacement && badge("warn", "Forces replacement", null),
-    !one.certain && badge("idle", "Known later", null));
+    !one.certain && badge("idle", "Known later", null),
+  );
 
 function batch(one) {
-  const names = (list) => list.slice(0, MOST.names).join(", ") + (list.length > MOST.names ? ` and ${list.length - MOST.names} more` : "");
+  const names = (list) =>
+    list.slice(0, MOST.names).join(", ") + (list.length > MOST.names ? ` and ${list.length - MOST.names} more` : "");
   const moves = ["change", "add", "remove"].filter((key) => one[key].length).map((key) => `${key} ${names(one[key])}`);
   const hold = one.checkpoint?.hold_seconds;
   const waits = [
@@ -29,31 +36,56 @@ function batch(one) {
     one.pause_seconds && `after a pause of ${duration(one.pause_seconds)}`,
     one.bake_seconds && `then bakes for ${duration(one.bake_seconds)}`,
   ];
-  return h("li", null, h("span", null, sentence(moves.join("; "))), waits.map((wait) => (wait ? h("span.tag", null, wait) : null)));
+  return h(
+    "li",
+    null,
+    h("span", null, sentence(moves.join("; "))),
+    waits.map((wait) => (wait ? h("span.tag", null, wait) : null)),
+  );
 }
 
 const entry = (one) =>
-  h("section.card.entry", { class: one.certain ? null : "uncertain" },
-    h(".row.wraps", null,
+  h(
+    "section.card.entry",
+    { class: one.certain ? null : "uncertain" },
+    h(
+      ".row.wraps",
+      null,
       badge(TONES[one.change], one.certain ? sentence(one.change) : `May ${one.change}`, null),
       h("b", null, one.path),
       h("span.muted", null, one.type),
-      !one.certain && one.at_least !== "keep" && h("span.tag", null, `at least ${one.at_least}`)),
+      !one.certain && one.at_least !== "keep" && h("span.tag", null, `at least ${one.at_least}`),
+    ),
     one.cause && h("p.muted", null, sentence(one.cause)),
     one.error && h("p.callout.bad", null, one.error),
     !one.contents_known && h("p.muted", null, "What it holds is known only later."),
     one.properties.map(property),
-    one.batches.length > 0 && h(".difference", null,
-      h(".property", null, "Batches"),
-      h("ol.batches", null,
-        one.batches.slice(0, MOST.batches).map(batch),
-        one.batches.length > MOST.batches && h("p.muted", null, `and ${number(one.batches.length - MOST.batches)} more`))));
+    one.batches.length > 0 &&
+      h(
+        ".difference",
+        null,
+        h(".property", null, "Batches"),
+        h(
+          "ol.batches",
+          null,
+          one.batches.slice(0, MOST.batches).map(batch),
+          one.batches.length > MOST.batches &&
+            h("p.muted", null, `and ${number(one.batches.length - MOST.batches)} more`),
+        ),
+      ),
+  );
 
 export function planReport(plan, pages) {
   const part = (title, all) => all.length > 0 && [h("h3", null, title), pages.some(all).map(entry), pages.more(all)];
   return [
-    part("Will change", plan.resources.filter((one) => one.certain)),
-    part("May change, known later", plan.resources.filter((one) => !one.certain)),
+    part(
+      "Will change",
+      plan.resources.filter((one) => one.certain),
+    ),
+    part(
+      "May change, known later",
+      plan.resources.filter((one) => !one.certain),
+    ),
     plan.outputs.length > 0 && [h("h3", null, "Outputs"), h("section.card.entry", null, plan.outputs.map(property))],
   ];
 }

@@ -34,26 +34,53 @@ export function resourcePanel(stack, name) {
     const links = (title, nodes) =>
       nodes.length > 0 && [
         h("h3", null, title),
-        h(".row.tight.wraps", null,
+        h(
+          ".row.tight.wraps",
+          null,
           nodes.slice(0, MOST_LINKS).map((one) => h("button.small", { onclick: () => select(one.name) }, one.name)),
-          nodes.length > MOST_LINKS && h("span.muted", null, `and ${number(nodes.length - MOST_LINKS)} more`)),
+          nodes.length > MOST_LINKS && h("span.muted", null, `and ${number(nodes.length - MOST_LINKS)} more`),
+        ),
       ];
     const event = (one) =>
-      h("li", { class: tone(one.resource_status) },
-        h(".row", null, h("span.grow", null, statusWords(one.resource_status)), h("span.muted", null, when(one.event_time))),
-        one.resource_status_reason !== "state changed" && h(".muted.clamp", null, one.resource_status_reason));
+      h(
+        "li",
+        { class: tone(one.resource_status) },
+        h(
+          ".row",
+          null,
+          h("span.grow", null, statusWords(one.resource_status)),
+          h("span.muted", null, when(one.event_time)),
+        ),
+        one.resource_status_reason !== "state changed" && h(".muted.clamp", null, one.resource_status_reason),
+      );
     const reason = detail?.resource_status_reason;
-    return h("aside.panel", { "aria-label": "Resource" },
-      h(".row", null, h("h2.grow", null, name), h("button.quiet", { "aria-label": "Close", onclick: close }, icon("bad"))),
+    return h(
+      "aside.panel",
+      { "aria-label": "Resource" },
+      h(
+        ".row",
+        null,
+        h("h2.grow", null, name),
+        h("button.quiet", { "aria-label": "Close", onclick: close }, icon("bad")),
+      ),
       h("p.row.wraps", null, h("span.muted.grow", null, resource.type), statusBadge(resource.status)),
-      h(".row.wraps", null,
-        resource.nested && h("a.button.small", { href: stackHref(resource.nested) }, resource.nested.is_group ? "Open its members" : "Open its stack"),
-        tasks && h("a.button.small", { href: tasks, target: "_blank" }, "Tasks in Flower", icon("out"))),
+      h(
+        ".row.wraps",
+        null,
+        resource.nested &&
+          h(
+            "a.button.small",
+            { href: stackHref(resource.nested) },
+            resource.nested.is_group ? "Open its members" : "Open its stack",
+          ),
+        tasks && h("a.button.small", { href: tasks, target: "_blank" }, "Tasks in Flower", icon("out")),
+      ),
       reason && reason !== "state changed" && h("p.callout", { class: tone(resource.status) }, reason),
       detail?.physical_resource_id && [h("h3", null, "Physical id"), value(detail.physical_resource_id)],
       h("section", null, links("Requires", node.requires), links("Required by", node.dependents)),
       h("section", null, values("Properties", properties), values("Attributes", detail?.attributes)),
-      events.length > 0 && [h("h3", null, "Latest events"), h("ol.history", null, events.map(event))]);
+      events.length > 0 && [h("h3", null, "Latest events"), h("ol.history", null, events.map(event))],
+    );
   }
 
   return { name, load, view };

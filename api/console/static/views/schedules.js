@@ -32,11 +32,15 @@ function listing(api, heading) {
   let schedules;
   const load = async () => ({ schedules } = await api.get("/schedules"));
   const view = () =>
-    schedules && h(".page", null,
+    schedules &&
+    h(
+      ".page",
+      null,
       heading,
       schedules.length
         ? table(["Schedule", "When", "What", "Last", "Next"], schedules.map(row))
-        : empty("No schedules", "A ", h("code", null, "Stoker::ScheduledAction"), " scales a group at set times."));
+        : empty("No schedules", "A ", h("code", null, "Stoker::ScheduledAction"), " scales a group at set times."),
+    );
   return { load, view };
 }
 

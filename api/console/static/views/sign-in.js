@@ -27,16 +27,30 @@ export function signInPage(problem) {
 
   const project = keystone && route().project === "default" ? "" : route().project;
   const view = () =>
-    h("main.sign-in", { key: "sign-in" },
-      h("form.card", { onsubmit: submit },
+    h(
+      "main.sign-in",
+      { key: "sign-in" },
+      h(
+        "form.card",
+        { onsubmit: submit },
         h("img", { src: "icon.svg", alt: "" }),
         h("h1", null, "Sign in to Stoker"),
         h("p.muted", null, HINTS[session.auth]),
-        field(keystone ? "Keystone token" : "Token",
-          h("input", { id: "token", type: "password", required: true, autocomplete: "off", mounted: (it) => it.focus() })),
+        field(
+          keystone ? "Keystone token" : "Token",
+          h("input", {
+            id: "token",
+            type: "password",
+            required: true,
+            autocomplete: "off",
+            mounted: (it) => it.focus(),
+          }),
+        ),
         field(keystone ? "Project id" : "Project", h("input", { id: "project", required: true, value: project })),
         problem && h("p.callout.bad", { role: "alert" }, problem),
         h("button.primary", null, "Sign in"),
-        h("small.muted", null, "The token is kept in this tab only, until you close it.")));
+        h("small.muted", null, "The token is kept in this tab only, until you close it."),
+      ),
+    );
   return { view };
 }

@@ -50,17 +50,23 @@ export function stackPage(project, { name, id }) {
       await stack.api.send("PUT", "/protection", { protected: on });
       return on ? `${name} is protected from deletion.` : `${name} can be deleted again.`;
     };
-    if (!stack.pulse.protected) return action([icon("lock"), "Protect"], { send: set(true), title: "Refuse to delete it" });
+    if (!stack.pulse.protected)
+      return action([icon("lock"), "Protect"], { send: set(true), title: "Refuse to delete it" });
     const text = "Any member of the project will be able to delete it.";
-    return action("Unprotect", { ask: { title: `Unprotect ${name}?`, text, choices: [["Unprotect", "danger", set(false)]] } });
+    return action("Unprotect", {
+      ask: { title: `Unprotect ${name}?`, text, choices: [["Unprotect", "danger", set(false)]] },
+    });
   }
 
   function failure() {
     const retry = async () => `Retrying the ${(await stack.api.send("POST", "/retry")).action.toLowerCase()}.`;
-    return h(".callout.bad.row", null,
+    return h(
+      ".callout.bad.row",
+      null,
       h("span.grow.clamp", null, stack.pulse.reason),
       h("a", { href: stackHref(stack, "why") }, "See the cause"),
-      stack.pulse.trail.length === 1 && action("Retry", { send: retry }));
+      stack.pulse.trail.length === 1 && action("Retry", { send: retry }),
+    );
   }
 
   function view() {
@@ -70,18 +76,27 @@ export function stackPage(project, { name, id }) {
     const tab = ([key, [text]]) =>
       h("a", { href: stackHref(stack, key), "aria-current": key === wanted() ? "page" : null }, text);
     return [
-      h(".heading", null,
-        h(".row", null,
-          h("nav.trail", { "aria-label": "Enclosing stacks" },
+      h(
+        ".heading",
+        null,
+        h(
+          ".row",
+          null,
+          h(
+            "nav.trail",
+            { "aria-label": "Enclosing stacks" },
             h("a", { href: projectHref() }, "Stacks"),
-            trail.slice(0, -1).map((one) => h("a", { href: stackHref(one) }, label(one)))),
+            trail.slice(0, -1).map((one) => h("a", { href: stackHref(one) }, label(one))),
+          ),
           h("h1", null, label(trail.at(-1))),
           h("span", { role: "status" }, statusBadge(status)),
           stack.pulse.protected && badge("idle", "Protected", "lock"),
           h("span.muted.grow.cut", { title: description }, description),
-          trail.length === 1 && status !== "DELETE_COMPLETE" && protection()),
+          trail.length === 1 && status !== "DELETE_COMPLETE" && protection(),
+        ),
         tone(status) === "bad" && failure(),
-        h("nav.tabs", { "aria-label": "Views of the stack" }, [...TABS].map(tab))),
+        h("nav.tabs", { "aria-label": "Views of the stack" }, [...TABS].map(tab)),
+      ),
       h(".tab", { key: open?.key }, open?.seen ? open.tab.view() : h("p.loading", null, "Loading…")),
     ];
   }

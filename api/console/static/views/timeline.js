@@ -6,7 +6,10 @@ import { go, resourceHref, route, stackHref } from "../router.js";
 import { empty, matches, search, statusBadge } from "../widgets.js";
 
 const ROW = 28;
-const STEPS = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10800, 43200, 86400];
+const STEPS = [
+  0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 10800,
+  43200, 86400,
+];
 const MOST_TICKS = 8;
 
 // Each span comes before those inside it. Spans arrive in the order that they began.
@@ -15,7 +18,13 @@ function nested(spans) {
   spans.forEach((span, id) => {
     const cut = span.path.lastIndexOf("/");
     const parent = cut < 0 ? null : latest.get(span.path.slice(0, cut));
-    const row = { ...span, id, inside: [], depth: parent ? parent.depth + 1 : 0, label: parent ? span.path.slice(cut + 1) : span.path };
+    const row = {
+      ...span,
+      id,
+      inside: [],
+      depth: parent ? parent.depth + 1 : 0,
+      label: parent ? span.path.slice(cut + 1) : span.path,
+    };
     (parent?.inside ?? top).push(row);
     latest.set(span.path, row);
   });
@@ -41,7 +50,9 @@ export function timelineTab(stack) {
 
   function onkeydown(event) {
     const page = Math.floor(scroller.clientHeight / ROW) - 2;
-    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -rows.length, End: rows.length }[event.key];
+    const step = { ArrowUp: -1, ArrowDown: 1, PageUp: -page, PageDown: page, Home: -rows.length, End: rows.length }[
+      event.key
+    ];
     if (!step || !rows.length) return;
     event.preventDefault();
     cursor = Math.max(0, Math.min(rows.length - 1, cursor + step));
@@ -56,43 +67,80 @@ export function timelineTab(stack) {
     const first = Math.floor((scroller?.scrollTop ?? 0) / ROW) - 10;
     const last = first + innerHeight / ROW + 20;
     const line = (row, index) =>
-      h("a.span", {
-        key: row.id,
-        class: `${tone(row.status)}${row.critical ? " critical" : ""}${row.inside.length ? " holder" : ""}`,
-        href: resourceHref(stack, row.path),
-        tabindex: index === cursor ? 0 : -1,
-        title: `${row.path}\n${row.type}\n${statusWords(row.status)}`,
-        "aria-label": `${row.path}, ${statusWords(row.status)}, ${duration(row.end - row.start)}${row.critical ? ", on the critical path" : ""}`,
-        style: { top: `${index * ROW}px`, "--depth": text ? 0 : row.depth },
-      },
+      h(
+        "a.span",
+        {
+          key: row.id,
+          class: `${tone(row.status)}${row.critical ? " critical" : ""}${row.inside.length ? " holder" : ""}`,
+          href: resourceHref(stack, row.path),
+          tabindex: index === cursor ? 0 : -1,
+          title: `${row.path}\n${row.type}\n${statusWords(row.status)}`,
+          "aria-label": `${row.path}, ${statusWords(row.status)}, ${duration(row.end - row.start)}${row.critical ? ", on the critical path" : ""}`,
+          style: { top: `${index * ROW}px`, "--depth": text ? 0 : row.depth },
+        },
         h("span.name.cut", null, text ? row.path : row.label, h("small", null, row.status.split("_")[0].toLowerCase())),
-        h("span.track", null, h("span.bar", { style: { left: percent(row.start), width: percent(row.end - row.start) } })),
-        h("span.took", null, duration(row.end - row.start)));
+        h(
+          "span.track",
+          null,
+          h("span.bar", { style: { left: percent(row.start), width: percent(row.end - row.start) } }),
+        ),
+        h("span.took", null, duration(row.end - row.start)),
+      );
     const inSight = [...rows.keys()].filter((index) => (index >= first && index <= last) || index === cursor);
     const shown = inSight.map((index) => line(rows[index], index));
-    return h(".gantt", { key: "chart", mounted: (it) => (scroller = it), onscroll: redrawSoon, onkeydown, style: { "--tick": percent(step) } },
-      h(".axis", null,
+    return h(
+      ".gantt",
+      {
+        key: "chart",
+        mounted: (it) => (scroller = it),
+        onscroll: redrawSoon,
+        onkeydown,
+        style: { "--tick": percent(step) },
+      },
+      h(
+        ".axis",
+        null,
         h("span.name", null, "Resource"),
-        h("span.track", null, ticks.map((at) => h("span", { style: { left: percent(at) } }, at ? duration(at) : "0"))),
-        h("span.took", null, "Took")),
-      h(".spans", { style: { height: `${rows.length * ROW}px` } }, shown));
+        h(
+          "span.track",
+          null,
+          ticks.map((at) => h("span", { style: { left: percent(at) } }, at ? duration(at) : "0")),
+        ),
+        h("span.took", null, "Took"),
+      ),
+      h(".spans", { style: { height: `${rows.length * ROW}px` } }, shown),
+    );
   }
 
   function view() {
     const { operation, operations } = found;
     if (!operation) return empty("No operations", "This stack's events have been pruned.");
-    const option = (one) => h("option", { key: one.id, value: one.id }, `${sentence(one.action.toLowerCase())}, ${date(one.started_at)}`);
+    const option = (one) =>
+      h("option", { key: one.id, value: one.id }, `${sentence(one.action.toLowerCase())}, ${date(one.started_at)}`);
     const onchange = (event) => go(stackHref(stack, "timeline", { operation: event.target.value }));
-    return h(".stage", null,
-      h(".toolbar", null,
+    return h(
+      ".stage",
+      null,
+      h(
+        ".toolbar",
+        null,
         h("select", { "aria-label": "Operation", value: operation.id, onchange }, operations.map(option)),
         statusBadge(operation.status),
         h("span.muted.grow", null, `${count(all.length, "action")} in ${duration(operation.seconds)}`),
-        h("label.row.tight", null,
+        h(
+          "label.row.tight",
+          null,
           h("input", { type: "checkbox", onchange: (event) => ((criticalOnly = event.target.checked), filter()) }),
-          "Only the", h("span.swatch.critical"), "critical path"),
-        search("Filter resources", text, (typed) => ((text = typed), filter()))),
-      all.length ? chart(Math.max(operation.seconds, 0.001)) : empty("Nothing to do", "No resource has acted in this operation."));
+          "Only the",
+          h("span.swatch.critical"),
+          "critical path",
+        ),
+        search("Filter resources", text, (typed) => ((text = typed), filter())),
+      ),
+      all.length
+        ? chart(Math.max(operation.seconds, 0.001))
+        : empty("Nothing to do", "No resource has acted in this operation."),
+    );
   }
 
   // The bars of a running operation grow though nothing happens.

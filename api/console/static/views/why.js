@@ -6,9 +6,19 @@ import { resourceHref } from "../router.js";
 import { badge, empty, pager, table, when } from "../widgets.js";
 
 // What a person can do something about comes first.
-const KINDS = { approval: "warn", pause: "warn", retry: "warn", signal: "busy", provider: "busy", worker: "idle", "nested stack": "idle", dependency: "idle" };
+const KINDS = {
+  approval: "warn",
+  pause: "warn",
+  retry: "warn",
+  signal: "busy",
+  provider: "busy",
+  worker: "idle",
+  "nested stack": "idle",
+  dependency: "idle",
+};
 const ORDER = Object.keys(KINDS);
-const withCommands = (text) => text.split(/`(stoker [a-z ]+)`/).map((part, index) => (index % 2 ? h("code", null, part) : part));
+const withCommands = (text) =>
+  text.split(/`(stoker [a-z ]+)`/).map((part, index) => (index % 2 ? h("code", null, part) : part));
 
 export function whyTab(stack) {
   const pages = pager();
@@ -31,12 +41,25 @@ export function whyTab(stack) {
   function view() {
     const { failure, waiting } = found;
     if (!failure && !waiting.length) return empty("Nothing is waiting", found.stack_status_reason);
-    return h(".page", null,
-      failure && h("section.card.padded", null,
-        h(".row.wraps", null, h("h2", null, "First cause"), failure.path && link(failure.path), badge("bad", failure.kind)),
-        h("pre.value", null, failure.message)),
+    return h(
+      ".page",
+      null,
+      failure &&
+        h(
+          "section.card.padded",
+          null,
+          h(
+            ".row.wraps",
+            null,
+            h("h2", null, "First cause"),
+            failure.path && link(failure.path),
+            badge("bad", failure.kind),
+          ),
+          h("pre.value", null, failure.message),
+        ),
       waiting.length > 0 && table(["Resource", "Waits for", "Detail", "Since"], pages.some(waiting).map(row)),
-      pages.more(waiting));
+      pages.more(waiting),
+    );
   }
 
   return { load, view, isStale: () => isBusy(stack.pulse.status) };
