@@ -10,13 +10,18 @@ from app.contract import Json, OnChange, Property, ResourceType, Schema
 from app.resources import builtin_catalog
 from app.resources.local import local_types
 from app.template.versions import DIALECTS, function_reference
+from stoker.cli.manual import command_blocks
 
 _GENERATED = "`./dev docs` generates this page from the code."
 _CHANGE = {OnChange.UPDATE: "updates", OnChange.REPLACE: "replaces", OnChange.REFUSE: "is refused"}
 
 
 def pages() -> dict[str, str]:
-    return {"resource-types.md": _page(_resource_types()), "functions.md": _page(_functions())}
+    return {
+        "resource-types.md": _page(_resource_types()),
+        "functions.md": _page(_functions()),
+        "commands.md": _page(command_blocks()),
+    }
 
 
 def _page(blocks: Iterable[str]) -> str:

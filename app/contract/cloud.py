@@ -33,12 +33,8 @@ class Cloud:
         return None
 
     def still_serve(self, credentials: Json, login: Json) -> bool:
-        """Whether they still work, with the rights that their user now has."""
+        """Whether they still work, and are this user's, with the rights that the user now has."""
         return True
-
-    def user_of(self, login: Json) -> str | None:
-        """Whose rights a login has."""
-        return None
 
     def log_in(self, credentials: Json) -> Json:
         """A login with the rights of these credentials, from which another stack can get its own."""

@@ -65,16 +65,19 @@ class CloudLifecycle(Lifecycle):
     def _delegation(
         self, caller: Caller | None, stack: StackRow, *, needed: bool
     ) -> Iterator[Callable[[Transaction], None]]:
-        if caller is not None and caller.login is not None:  # a region's part follows its master to a new holder
-            caller = replace(caller, user=self.core.cloud.user_of(caller.login) or caller.user)
-        with cloud_errors_as_refusals(), super()._delegation(caller, stack, needed=needed) as delegate:
-            yield delegate
+        with cloud_errors_as_refusals():
+            if caller is not None and caller.login is not None and caller.project == stack.project:
+                caller = replace(caller, user=self._as_holder(caller, stack))
+            with super()._delegation(caller, stack, needed=needed) as delegate:
+                yield delegate
 
-    def _lapsed(self, caller: Caller, stack: StackRow, holder: str) -> bool:
-        held = ProjectDocuments(self.core.database.reader, self.core.vault, stack.project).get(
-            CREDENTIALS, stack.root_id
-        )
-        return holder != caller.user or held is None or not self.core.cloud.still_serve(held.body, caller.login)
+    def _as_holder(self, caller: Caller, stack: StackRow) -> str:
+        """The present holder's name if the stack's credentials are the caller's and still good, or else a new name."""
+        core = self.core
+        held = ProjectDocuments(core.database.reader, core.vault, stack.project).get(CREDENTIALS, stack.root_id)
+        if held and held.key and core.cloud.still_serve(held.body, caller.login):
+            return held.key
+        return f"{caller.user}/{core.new_id()}"
 
 
 class CloudChecks:

@@ -145,16 +145,13 @@ class DelegatingCloud(_Configured):
                 "impersonation": True,
                 "allow_redelegation": True,  # a stack in another region gets its own trust from this one
             }
-            return {"trust_id": Client(self._connection(login)).create(_TRUSTS, trust)["id"], "roles": _roles(login)}
+            return {"trust_id": Client(self._connection(login)).create(_TRUSTS, trust)["id"], "rights": _rights(login)}
 
     def still_serve(self, credentials: Json, login: Json) -> bool:
-        if credentials.get("roles") != _roles(login):
+        if credentials.get("rights") != _rights(login):
             return False
         with _for_a_request():
             return Client(self._connection(login)).get(_TRUSTS, credentials["trust_id"]) is not None
-
-    def user_of(self, login: Json) -> str | None:
-        return str(login["access"]["token"]["user"]["id"])
 
     def log_in(self, credentials: Json) -> Json:
         if credentials is None or "trust_id" not in credentials:
@@ -173,8 +170,9 @@ class DelegatingCloud(_Configured):
             Client(self.sessions.own).delete(_TRUSTS, credentials["trust_id"])
 
 
-def _roles(login: Json) -> list[str]:
-    return sorted(role["id"] for role in login["access"]["token"]["roles"])
+def _rights(login: Json) -> list[str]:
+    token = login["access"]["token"]
+    return [token["user"]["id"], *sorted(role["id"] for role in token["roles"])]
 
 
 @contextmanager
