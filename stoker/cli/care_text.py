@@ -85,7 +85,8 @@ def _folded(waits: Sequence[Json], expand: bool) -> Iterator[Sequence[Json]]:
 def _wait_lines(alike: Sequence[Json]) -> Iterator[Text]:
     wait = alike[0]
     what = wait["waits_for"]
-    article = {"approval": "", "provider": "its ", "nested stack": "its "}.get(what, "a ")
+    own = "its " if len(alike) == 1 else "their "
+    article = {"approval": "", "provider": own, "nested stack": own}.get(what, "a ")
     names = (name_list([one["path"] for one in alike]), "bold")
     about = (one_line(f"{wait['type']}, {wait['action'].lower()}"), "dim")
     yield Text.assemble(
