@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 
 from apiflask import APIFlask, HTTPError
-from flask import Response, jsonify, request
+from flask import Response, current_app, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 
 from api.presentation.errors import diagnosed, envelope
@@ -33,7 +33,7 @@ def _failure(status: int, heat_type: str, message: str) -> Response:
     response = jsonify(envelope(status, heat_type, message))
     response.status_code = status
     if status == HTTPStatus.UNAUTHORIZED:
-        response.headers["WWW-Authenticate"] = "Bearer"
+        response.headers["WWW-Authenticate"] = current_app.config["CHALLENGE"]
     return response
 
 

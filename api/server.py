@@ -74,6 +74,7 @@ def create_app(lifecycle: Lifecycle, config: ApiConfig, authenticator: Authentic
         __name__, title="Stoker", version=reference.VERSION, docs_path=None, json_errors=False, static_folder=_NO_FOLDER
     )
     app.json = _Json(app)
+    app.config["CHALLENGE"] = "Keystone, Bearer" if config.auth == "keystone" else "Bearer"
     app.config.update(
         MAX_CONTENT_LENGTH=config.max_body_bytes, VALIDATION_ERROR_STATUS_CODE=400, FLOWER_URL=config.flower_url
     )
