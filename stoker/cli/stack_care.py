@@ -1,4 +1,4 @@
-"""`stoker stack why`, `retry`, `protect`, `unprotect` and `drift`."""
+"""`stoker stack why`, `timeline`, `retry`, `protect`, `unprotect` and `drift`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -52,6 +52,36 @@ def why(
         typer.echo(
             f"\nOnce that is mended, carry on with `{command_line(care.client, 'stack', 'retry', care.stack.name)}`."
         )
+
+
+@commands.command()
+def timeline(
+    stack: Stack,
+    operation: Annotated[int | None, Option(metavar="ID", help="An earlier one; --format json lists them.")] = None,
+    critical: Annotated[bool, Option("--critical", help="Only the resources on the critical path.")] = False,
+    output: Formatted = Format.TABLE,
+    url: Url = None,
+    project: Project = None,
+    token: Token = None,
+) -> None:
+    """Show where the time of the latest operation went."""
+    from stoker.cli import render
+
+    found = _care(stack, url, project, token).timeline(operation)
+    spans = [span for span in found["spans"] if span["critical"] or not critical]
+    if output is Format.JSON:
+        return print_json(found | {"spans": spans})
+    rows = [
+        (
+            one["path"],
+            render.status(one["status"]),
+            f"{one['start']:.1f} s",
+            f"{one['end'] - one['start']:.1f} s",
+            "critical" * one["critical"],
+        )
+        for one in spans
+    ]
+    return render.show(render.table(["RESOURCE", "STATUS", "BEGAN AT", "TOOK", "PATH"], rows))
 
 
 @commands.command()

@@ -1,4 +1,4 @@
-"""The routes for looking after a stack: why it waits, retrying, protection and drift."""
+"""The routes for looking after a stack: why it waits, where its time went, retrying, protection and drift."""
 
 import time
 from dataclasses import dataclass
@@ -14,6 +14,9 @@ class Care:
 
     def why(self) -> Json:
         return dict(self.client.fetch("GET", f"{self.stack.path}/why", None))
+
+    def timeline(self, operation: int | None) -> Json:
+        return dict(self.client.fetch("GET", f"{self.stack.path}/timeline", None, operation=operation))
 
     def retry(self) -> str:
         """Returns the action that it starts."""

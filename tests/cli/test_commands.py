@@ -31,6 +31,7 @@ def test_help_loads_nothing_heavy():
     assert "stack" in result.stdout
     assert "typer" in loaded
     assert not loaded & {"celery", "flask", "pydantic", "rich", "sqlalchemy", "structlog", "urllib3", "yaml"}
+    assert not loaded & {"api", "app", "workers", "openstack", "prometheus_client", "stoker.client"}
 
 
 @pytest.mark.parametrize(
