@@ -75,7 +75,7 @@ def _property(path: str, declared: Property) -> list[str]:
 
 def _rule(constraint: Json) -> str:
     match constraint:
-        case {"allowed_values": values}:
+        case {"allowed_values": values} if len(values) < 30 or "description" not in constraint:
             return f"Allowed: {_codes(values)}."
         case {"description": text}:
             return str(text)

@@ -248,3 +248,17 @@ def test_disks_that_nova_makes_and_new_user_data_by_rebuilding(stacks, cloud):
 
     stack.delete()
     wait_until(lambda: cloud.volume.find_volume(root.volume_id, ignore_missing=True) is None, interval=0.25)
+
+
+def test_external_resources_are_read_and_left_alone(stacks, cloud):
+    owned = network() | {"server": server(), "group": resource("OS::Neutron::SecurityGroup")}
+    ids = stacks.create(hot(owned)).ids()
+    external = {name: {"type": declared["type"], "external_id": ids[name]} for name, declared in owned.items()}
+    external["instance"] = {"type": "AWS::EC2::Instance", "external_id": ids["server"]}
+
+    stack = stacks.create(hot(external, {"cidr": attr("subnet", "cidr"), "ip": attr("server", "first_address")}))
+
+    outputs = stack.outputs()
+    assert outputs["cidr"] == "10.77.0.0/24" and outputs["ip"].startswith("10.77.0.") and stack.drift() == {}
+    stack.delete()
+    assert cloud.compute.get_server(ids["server"]).status == "ACTIVE"

@@ -6,12 +6,14 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from app.contract.schema import conform
 from app.engine.implied import with_implied_dependencies
 from app.resources.openstack import fields
+from app.resources.openstack.listing import MISSING
 from app.resources.openstack.neutron.networks import Subnet
 from app.resources.openstack.neutron.ports import Port
 from app.resources.openstack.neutron.security_groups import essence
@@ -100,6 +102,15 @@ def test_live_values_come_in_the_templates_words():
     assert read == {"network_id": "private", "fixed_ips": applied["fixed_ips"], "name": "renamed"}
 
 
+def test_the_clouds_own_way_of_writing_a_value_is_not_drift():
+    applied = conform(Subnet.properties, {"network": "N", "cidr": "FD00:0::1/64", "name": "", "gateway_ip": ""})[0]
+    live = {"cidr": "fd00::/64", "name": "generated", "gateway_ip": "fd00::1"}
+
+    read = fields.as_given(Subnet.properties, applied, live, lambda kind, name: name)
+
+    assert read == {"cidr": "FD00:0::1/64", "name": "", "gateway_ip": "fd00::1"}
+
+
 def test_the_most_demanding_interface_chooses_its_port_first():
     blank = dict.fromkeys(("network", "subnet", "port", "fixed_ip"))
     ports = [
@@ -146,3 +157,13 @@ def test_starting_up_imports_no_openstack_library():
     )
 
     assert ran.stdout.strip() == "set()", ran.stderr
+
+
+def test_the_guide_lists_exactly_the_types_that_are_missing():
+    section = (
+        (Path(__file__).parents[2] / "docs" / "openstack.md").read_text().partition("## Types that are missing")[2]
+    )
+
+    rows = re.findall(r"^\| `([\w:]+)` \| (.*) \|$", section, re.MULTILINE)
+
+    assert [f"{prefix}::{name}" for prefix, names in rows for name in names.split(", ")] == MISSING

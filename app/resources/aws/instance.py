@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from app.contract import Change, Context, Json, Kind, Problem, Resource, ResourceFailed, Verdict, is_known
+from app.contract import Change, Context, Json, Kind, Problem, Resource, Verdict, is_known
 from app.contract.cloud import Declarations, Declared
 from app.contract.schema import conform
 from app.resources.aws.launch_configuration import KEY_AND_VALUE
@@ -67,6 +67,11 @@ class Instance(Server):
     def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
         for key in ("SecurityGroups", "SecurityGroupIds"):
             yield from fields.at_most_one(given, key, "NetworkInterfaces")
+        try:
+            if is_known(dict(given)):
+                _as_server(given)
+        except (ValueError, TypeError) as error:
+            yield Problem(str(error))
 
     def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterator[str]:
         return iter(())
@@ -75,7 +80,7 @@ class Instance(Server):
         return CloudType.judge(self, resource, change)
 
     def reading(self, ctx: Context) -> Job:
-        return replace(super().reading(ctx), schema=Server.properties, given=_as_server(ctx.properties))
+        return replace(super().reading(ctx), schema=Server.properties, given=_as_server(self.given(ctx)))
 
     def exists(self, ctx: Context) -> bool:
         return not is_known(dict(ctx.properties)) or super().exists(ctx)
@@ -130,5 +135,5 @@ def _as_server(given: Mapping[str, Json]) -> dict[str, Json]:
     }
     conformed, problems = conform(Server.properties, values)
     if problems:
-        raise ResourceFailed("; ".join(map(str, problems)), kind="StackValidationFailed")
+        raise ValueError("; ".join(problem.message for problem in problems))
     return fields.respelled(Server.properties, conformed)

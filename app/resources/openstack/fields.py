@@ -1,11 +1,14 @@
 """Properties that also say how they are sent: under which key, as the id of what, and by which older name."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from ipaddress import ip_network
 from typing import Any
 
 from app.contract import UNKNOWN, AllowedValues, Attribute, Custom, Json, Kind, OnChange, Problem, Property, Schema
 
+_MAC = re.compile(r"[0-9a-f]{2}(:[0-9a-f]{2}){5}")
 LEAVE: Json = object()
 Find = Callable[[str, str], str]  # from a kind and a name or id, to the id
 
@@ -176,6 +179,8 @@ def as_given(schema: Schema, given: Mapping[str, Json], live: Mapping[str, Json]
 def _as_given(declared: Property, given: Json, live: Json, find: Find) -> Json:
     if isinstance(live, AsWritten):
         return live.value
+    if given == "" and isinstance(declared, Field) and (declared.cleared is LEAVE or declared.refers):
+        return given  # it left the choice to the cloud
     if declared.keys and isinstance(given, Mapping) and isinstance(live, Mapping):
         return {**given, **as_given(declared.keys, given, live, find)}
     if (items := declared.items) and isinstance(given, list) and isinstance(live, list):
@@ -189,7 +194,23 @@ def _as_given(declared: Property, given: Json, live: Json, find: Find) -> Json:
         return given
     if declared.items and not given and not live:
         return given
-    return given if _plainly(given) == _plainly(live) else live
+    return given if _plainly(given) == _plainly(live) or _same_address(given, live) else live
+
+
+def _same_address(given: Json, live: Json) -> bool:
+    """Services write addresses, ranges and MACs in their own way. Repairing that would replace things for nothing."""
+    if not (isinstance(given, str) and isinstance(live, str)):
+        return False
+    if _MAC.fullmatch(live):
+        return mac_digits(given) == mac_digits(live)
+    try:
+        return ip_network(given, strict=False) == ip_network(live, strict=False)
+    except ValueError:
+        return False
+
+
+def mac_digits(mac: str | None) -> str:
+    return re.sub(r"[:.-]", "", mac or "").lower()
 
 
 def _from_wire(declared: Property, live: Json) -> Json:

@@ -38,7 +38,7 @@ class _Part(RestType):
         parents = {
             f"{key[:-1]}_id": live[key][0]["id"] for key in ("loadbalancers", "listeners", "pools") if live.get(key)
         }
-        return {**parents, **live}
+        return {**parents, **{key: value for key, value in live.items() if key != "provider"}}  # which has aliases
 
 
 def _with_ids(value: Json, ids: Sequence[str]) -> Json:

@@ -176,7 +176,9 @@ class CloudType(ResourceType):
         job.tell(None)
 
     def given(self, resource: Resource) -> dict[str, Json]:
-        return fields.respelled(self.properties, resource.properties)
+        # One that has an `external_id` has not been given its defaults.
+        values = fields.respelled(self.properties, resource.properties)
+        return {key: self.properties[key].default if value is None else value for key, value in values.items()}
 
     def differences(self, resource: Resource, change: Change) -> frozenset[str]:
         """What changed, apart from a new spelling, or the id of what a name stood for."""

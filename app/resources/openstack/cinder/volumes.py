@@ -169,7 +169,10 @@ class Volume(RestType):
         values = {**live, "metadata": metadata, "read_only": _is_read_only(live)}
         if job.given["volume_type"] and live["volume_type"] != job.given["volume_type"]:  # Cinder shows the name
             values["volume_type"] = job.find("cinder.vtype", live["volume_type"])
-        return {key: value for key, value in values.items() if key not in (*_SOURCES, "multiattach")}
+        # Repairing any of these would put an empty volume in its place.
+        return {
+            key: value for key, value in values.items() if key not in (*_SOURCES, "multiattach", "availability_zone")
+        }
 
 
 def _is_read_only(live: Json) -> bool:

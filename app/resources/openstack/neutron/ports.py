@@ -1,6 +1,5 @@
 """OS::Neutron::Port and OS::Neutron::Trunk"""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from app.contract import Change, Json, OnChange, Problem, Range, Resource, Verdict
@@ -38,10 +37,6 @@ EXTRAS = {
     "no_fixed_ips": flag("Gives it no address at all.", default=False, update=True, wire=""),
     "value_specs": VALUE_SPECS,
 }
-
-
-def _digits(mac: str | None) -> str:
-    return re.sub(r"[:.-]", "", mac or "").lower()
 
 
 class Port(NeutronType):
@@ -143,9 +138,7 @@ class Port(NeutronType):
 
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
         left_to_the_cloud = [key for key in ("device_id", "device_owner", "fixed_ips") if not job.given[key]]
-        values = {key: value for key, value in super().comparable(job, live).items() if key not in left_to_the_cloud}
-        same_mac = _digits(job.given["mac_address"]) == _digits(live["mac_address"])
-        return {**values, "mac_address": job.given["mac_address"]} if same_mac else values
+        return {key: value for key, value in super().comparable(job, live).items() if key not in left_to_the_cloud}
 
     def _claimed(self, resource: Resource) -> set[str]:
         """The addresses that the template fixes, and those that it had when it was last at work."""
@@ -154,7 +147,7 @@ class Port(NeutronType):
 
     def _same_mac(self, job: Job, other: Resource) -> bool:
         mine = job.given["mac_address"] or job.ctx.attributes.get("mac_address")
-        return bool(mine) and _digits(mine) == _digits(
+        return bool(mine) and fields.mac_digits(mine) == fields.mac_digits(
             other.attributes.get("mac_address") or other.properties["mac_address"]
         )
 
