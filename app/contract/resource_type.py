@@ -58,6 +58,8 @@ class ResourceType:
     # It may hold something that only one resource can, such as a port or a name. See `Context.namesakes`.
     holds_exclusively: ClassVar[bool] = False
     reference_scope: ClassVar[Scope | None] = None  # of what `get_resource` gives; by default, `scope` decides
+    # Its attributes are its properties in another form, in which a secret could no longer be recognised.
+    reshapes_properties: ClassVar[bool] = False
     admin_only: ClassVar[bool] = False
     # False promises that handlers change nothing outside their context, so no intent need be committed before them.
     acts_outside: ClassVar[bool] = True

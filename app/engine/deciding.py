@@ -1,9 +1,22 @@
 """What a resource's definition resolves to now, and what that means for the rows that bear its name."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
-from app.contract import Action, Change, OnChange, Problem, ResourceFailed, ResourceType, Schema, Status, Verdict
+from app.contract import (
+    Action,
+    Change,
+    Nested,
+    NestedTemplate,
+    OnChange,
+    Problem,
+    ResourceFailed,
+    ResourceType,
+    Schema,
+    Status,
+    Verdict,
+)
 from app.contract.schema import conform
 from app.engine.applied import Applied
 from app.engine.blueprint import Blueprint
@@ -37,11 +50,8 @@ def resolve(reader: Reader, blueprint: Blueprint, spec: ResourceSpec, scope: Sta
         given = scope.resolve(spec.properties, secrets)
         metadata = scope.resolve(spec.metadata, secrets) or {}
         policy = scope.resolve(spec.update_policy, secrets)
-        if template_file is not None and isinstance(given, dict):
-            parameters = blueprint.bundle.template(template_file).parameters
-            secrets.update(
-                leaves([value for key, value in given.items() if key in parameters and parameters[key].hidden])
-            )
+        if template_file is not None:
+            secrets.update(_hidden_by(blueprint, template_file, given))
     except TemplateError as error:
         raise ResourceFailed(scope.masked(str(error)), kind=error.diagnostics[0].heat_type) from None
     secrets |= found_in([given, metadata], blueprint.secrets)  # a member's values come without their expressions
@@ -54,6 +64,8 @@ def resolve(reader: Reader, blueprint: Blueprint, spec: ResourceSpec, scope: Sta
                 "; ".join(map(str, problems + more)), secrets | declared_secrets(kind.properties, given)
             )
             raise ResourceFailed(f"Property error: {message}", kind="StackValidationFailed")
+        if kind.is_stack and template_file is None and properties is not UNKNOWN:
+            secrets.update(_hidden_inside(blueprint, spec, kind.nested(properties, None)))
     else:  # the template only refers to it, so its properties need not be complete
         properties, update_policy = given or {}, {}
     secrets |= declared_secrets(kind.properties, properties)
@@ -61,6 +73,26 @@ def resolve(reader: Reader, blueprint: Blueprint, spec: ResourceSpec, scope: Sta
         properties, metadata, update_policy, spec.deletion_policy, template_file, spec.external_id, sorted(secrets)
     )
     return Resolved(kind, applied)
+
+
+def _hidden_by(blueprint: Blueprint, template_file: str, given: Json) -> list[str]:
+    """The values that are given to the template's hidden parameters."""
+    parameters = blueprint.bundle.template(template_file).parameters
+    pairs = given.items() if isinstance(given, dict) else ()
+    return list(leaves([value for key, value in pairs if key in parameters and parameters[key].hidden]))
+
+
+def _hidden_inside(blueprint: Blueprint, owner: ResourceSpec, content: Nested | None) -> list[str]:
+    found: list[str] = []
+    with suppress(TemplateError):  # the nested stack reports it
+        if isinstance(content, NestedTemplate):
+            found += _hidden_by(blueprint, content.file, content.parameters)
+        elif content is not None:
+            registry = blueprint.registry.descend(owner.name, owner.type)
+            for name, member in content.members.items():
+                if (file := registry.resolve(name, member.type)) in blueprint.bundle.files:
+                    found += _hidden_by(blueprint, file, member.properties)
+    return found
 
 
 def _usable_type(reader: Reader, blueprint: Blueprint, implementation: str) -> ResourceType:

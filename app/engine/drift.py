@@ -15,6 +15,7 @@ from app.engine.project_documents import ProjectDocuments, write
 from app.engine.reading import Reader
 from app.planning.backoff import poll_delay
 from app.planning.change import same
+from app.planning.rolling import DRIFTED_REVISION
 from app.planning.schedules import Schedule
 from app.planning.secrets import MASK, found_in, leaves, mask
 from app.store import documents, resources, stacks, steps
@@ -25,8 +26,6 @@ from app.template.values import Json
 RUNNING, IN_SYNC, DRIFTED, INCOMPLETE = "running", "in sync", "drifted", "incomplete"
 CHANGED, REMOVED, UNREADABLE = "changed", "removed", "unreadable"
 _LONGEST_CHECK_SECONDS = 600
-# No definition has this revision, so a member that bears it is rolled like any outdated one, above the floor.
-_DRIFTED_REVISION = "drifted"
 
 
 def why_not_now(tx: Transaction, root: StackRow, *, repair: bool) -> str | None:
@@ -34,8 +33,8 @@ def why_not_now(tx: Transaction, root: StackRow, *, repair: bool) -> str | None:
         return f"it is {root.action}_{root.status}"
     if repair and root.status == Status.FAILED and root.action != Action.CHECK:
         return f"it is {root.action}_FAILED, and repairing would carry that on: retry or update it first"
-    if repair and root.completed_definition_id is None:
-        return "it was never created"
+    if repair and root.definition_id != root.completed_definition_id:
+        return "its last create or update did not finish, and repairing would carry that on: update it first"
     return "a check is running" if _report(tx, root).get("status") == RUNNING else None
 
 
@@ -62,11 +61,13 @@ def begin(tx: Transaction, root: StackRow, *, repair: bool) -> None:
 def _readable(tx: Transaction, root: StackRow) -> tuple[list[tuple[str, ResourceRow]], int]:
     """The resources to read, by path, and how many real things have a type that cannot read them."""
     found, skipped, prefixes = [], 0, {root.id: ""}
+    deleted = {stack.id for stack in stacks.subtree(tx.session, root) if stack.deleted_at is not None}
     while prefixes:
         level = [row for row in resources.of_stacks(tx.session, list(prefixes)) if row.current and row.applied]
         for row in level:
             kind = tx.core.catalog.get(row.implementation)
-            if kind and type(kind).read_live is not ResourceType.read_live and row.physical_id:
+            reads = kind and type(kind).read_live is not ResourceType.read_live and row.physical_id
+            if reads or row.child_stack_id in deleted:
                 found.append((prefixes[row.stack_id] + row.name, row))
             else:
                 skipped += kind is None or kind.acts_outside
@@ -82,7 +83,8 @@ def read(core: Core, step: StepRow, now: float) -> None:
         try:
             if step.takeovers >= MOST_TAKEOVERS:
                 raise RuntimeError("The workers that read it kept stopping.")
-            finding = _compare(ctx, ctx.kind.read_live(ctx))
+            child = ctx.child.state()
+            finding = _compare(ctx, None if child and child.action is Action.DELETE else ctx.kind.read_live(ctx))
         except StoreError:
             raise
         except Exception as error:
@@ -169,12 +171,14 @@ def _take_as_applied(tx: Transaction, row: ResourceRow, live: Mapping[str, Json]
     reader = Reader(tx.core, tx.session)
     old = reader.resource(row).applied
     hidden = leaves([value for key, value in live.items() if found_in(old.properties.get(key), old.secrets)])
-    new = replace(old, properties={**old.properties, **live}, secrets=sorted({*old.secrets, *hidden}))
+    # What is wanted stays as the attempt, so that a check after a repair that failed still finds the drift.
+    secrets = sorted({*old.secrets, *hidden})
+    new = replace(old, properties={**old.properties, **live}, secrets=secrets, attempt=old.attempt or old)
     resources.change(tx.session, row.id, applied=new.seal(tx.core.vault))
     owner: ResourceRow | None = row
     while owner is not None:
         if owner.revision is not None:
-            resources.change(tx.session, owner.id, revision=_DRIFTED_REVISION)
+            resources.change(tx.session, owner.id, revision=DRIFTED_REVISION)
         stack = tx.stack(owner.stack_id)
         owner = reader.shown(stack.parent_id, stack.parent_resource or "") if stack.parent_id else None
 

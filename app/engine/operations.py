@@ -19,7 +19,7 @@ from app.template.template import ResourceSpec
 from app.template.values import Json
 
 # The kinds of document that are keyed by a stack's id, and go with it
-SNAPSHOT, PLAN, DRIFT, DRIFT_FINDING = "snapshot", "plan", "drift", "drift finding"
+SNAPSHOT, PLAN, DRIFT, DRIFT_FINDING, RETAINED = "snapshot", "plan", "drift", "drift finding", "retained"
 
 
 @dataclass(frozen=True)
@@ -193,7 +193,7 @@ def complete(tx: Transaction, stack: StackRow, reason: str | None = None) -> Non
         if stack.depth == 0:
             steps.remove_timer(tx.session, stack.id, Goal.DRIFT_TIMER)
             credentials.release_when_idle(tx, stack)
-        documents.remove_keyed(tx.session, stack.project, (SNAPSHOT, PLAN, DRIFT, DRIFT_FINDING), stack.id)
+        documents.remove_keyed(tx.session, stack.project, (SNAPSHOT, PLAN, DRIFT, DRIFT_FINDING, RETAINED), stack.id)
     elif stack.action in (Action.CREATE, Action.ADOPT, Action.UPDATE, Action.RESTORE):
         columns["completed_definition_id"] = stack.definition_id
         if stack.depth == 0:

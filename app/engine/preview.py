@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from app.contract import UNKNOWN, Action, Change, NestedResources, ResourceFailed, Status, Verdict, is_known
+from app.contract import UNKNOWN, Action, Change, NestedResources, ResourceFailed, Verdict, is_known
 from app.contract.resource_type import BatchedResources
 from app.engine import differences
 from app.engine.blueprint import Blueprint
@@ -47,6 +47,7 @@ class Foreseen:
     differences: Sequence[Difference] = ()
     cause: str | None = None
     at_best: Verdict | None = None  # set only where that would be less than `verdict`
+    doubtful: bool = False  # whether it is wanted at all hangs on a value that is not known yet
     is_stack: bool = False
     same_outputs: bool = False  # of a nested stack, provided that its resources stay as they are
     same_reference: bool = True  # provided that it is not replaced
@@ -57,6 +58,8 @@ class Foreseen:
 
     @property
     def changes_nothing(self) -> bool:
+        if self.doubtful:
+            return False
         if self.is_stack and self.verdict is Verdict.UPDATE:
             return self.same_outputs and all(inner.changes_nothing for inner in self.nested)
         return self.verdict is Verdict.KEEP
@@ -110,10 +113,25 @@ class _Previewer:
                 seen[name] = self._existing(stack, shown, Verdict.KEEP)
             else:
                 seen[name] = self._resource(stack, blueprint, specs[name], by_name[name], scope)
+            if specs[name].doubtful:
+                seen[name].doubtful = True
+                _cast_doubt_on(seen[name].nested)
             for required in specs[name].requires:
                 seen[required].required_by.append(name)
         leaving = (resources.shown(rows)[name] for name, rows in by_name.items() if name not in specs)
-        return [*(seen[name] for name in specs), *(self._existing(stack, row, None) for row in leaving)]
+        found = [*(seen[name] for name in specs), *(self._existing(stack, row, None) for row in leaving)]
+        return found + self._spare_copies(stack, by_name, found)
+
+    def _spare_copies(
+        self, stack: Identity, by_name: Mapping[str, Sequence[ResourceRow]], found: Sequence[Foreseen]
+    ) -> list[Foreseen]:
+        """A replacement that was cut short leaves a name with several rows, and the clean-up keeps one."""
+        used = {one.row.id for one in found if one.row}
+        spare = (row for rows in by_name.values() for row in rows if row.applied and row.id not in used)
+        copies = (self._existing(stack, row, None) for row in spare)
+        return [
+            replace(one, cause=one.cause or "it is a spare copy, which an unfinished update left") for one in copies
+        ]
 
     def _resource(
         self, stack: Identity, blueprint: Blueprint, spec: ResourceSpec, rows: Sequence[ResourceRow], scope: StackScope
@@ -161,7 +179,7 @@ class _Previewer:
             return
         stored = self._reader.resource(result.row)
         result.differences = differences.between(stored, wanted, result.verdict)
-        if result.verdict is not Verdict.KEEP or not result.row.current:
+        if result.verdict is not Verdict.KEEP:
             result.cause = differences.other_cause(stored, wanted, result.differences)
 
     def _inside(self, owner: Foreseen, blueprint: Blueprint, spec: ResourceSpec, wanted: Resolved) -> list[Foreseen]:
@@ -191,7 +209,7 @@ class _Previewer:
         child = Blueprint(replace(definition, secrets=secrets, facade=facade), blueprint.bundle, pseudo)
         if before := stacks.get(self._reader.session, stack.id):
             was = self._reader.blueprint(before.definition_id, stack)
-            owner.same_outputs = _alike(was, child)
+            owner.same_outputs = _alike(was, child) and not owner.differences
             owner.same_reference = REFERENCE_OUTPUT not in {*was.outputs, *child.outputs}
         if isinstance(content, BatchedResources):
             owner.batches, owner.names_known = content.batches, content.names_known
@@ -199,17 +217,10 @@ class _Previewer:
             nested = self.stack(stack, child, lambda member: member.name not in touched)
         else:
             owner.only_a_sample = isinstance(content, NestedResources) and not is_known(ctx.properties)
-            nested = self.stack(stack, child, partial(self._at_its_revision, child))
+            nested = self.stack(stack, child)
         if before and isinstance(content, NestedResources) and differences.hinges_on_unknowns(owner.differences):
             _cast_doubt_on(nested)
         return nested
-
-    def _at_its_revision(self, group: Blueprint, row: ResourceRow) -> bool:
-        spec = group.resources[row.name]
-        if row.revision is None or row.status != Status.COMPLETE or row.needs_repair:
-            return False
-        described = group.sources.describe(row.name, spec.type, spec.properties, spec.metadata)
-        return row.revision == self._reader.core.vault.digest(described)
 
     def _existing(self, stack: Identity, row: ResourceRow, verdict: Verdict | None) -> Foreseen:
         """A resource that is kept or deleted whole, with everything in it."""
@@ -221,6 +232,8 @@ class _Previewer:
             child = self._reader.identity(row.child_stack_id)
             rows = resources.shown(resources.of_stack(self._reader.session, child.id)).values()
             result.is_stack, result.nested = True, [self._existing(child, inner, verdict) for inner in rows]
+            for inner in result.walk() if result.cause else ():
+                inner.cause = result.cause
         return result
 
 
@@ -249,7 +262,7 @@ class _ScopeOfWhatStays(StackScope):
     def _stays(self, name: str, *, unchanged: bool) -> bool:
         seen = self._seen[name]
         in_place = seen.verdict is Verdict.UPDATE and seen.same_reference and not unchanged
-        if seen.row is None or not (in_place or seen.changes_nothing):
+        if seen.row is None or seen.doubtful or not (in_place or seen.changes_nothing):
             return False
         self._staying[name] = seen.row
         return True

@@ -1,7 +1,7 @@
 """Stored stacks and resources, as types and templates read them."""
 
 import hmac
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from app.contract import Action, ChildState, ResourceFailed, SignalAddress, StackInfo, Status, UnknownAttribute
@@ -11,7 +11,7 @@ from app.engine.core import Core
 from app.engine.identity import Identity, SignedReference, parse_signed_url, signal_address
 from app.engine.phases import Phase
 from app.engine.project_documents import ProjectDocuments
-from app.planning.secrets import leaves
+from app.planning.secrets import found_in, leaves
 from app.store import resources, stacks
 from app.store.database import Session
 from app.store.rows import ResourceRow, storable
@@ -138,7 +138,13 @@ class StoredResource:
     def secrets(self) -> set[str]:
         declared = [self.attributes.get(name) for name, schema in self.kind.attributes.items() if schema.secret]
         attempted = self.applied.attempt.secrets if self.applied.attempt else ()
-        return {*self.applied.secrets, *attempted, *self.state.secrets, *leaves(declared)}
+        return {*self.applied.secrets, *attempted, *self.state.secrets, *leaves(declared), *self._reshaped_secrets()}
+
+    def _reshaped_secrets(self) -> Iterable[str]:
+        if not (self.kind.reshapes_properties and self.applied.secrets):
+            return ()
+        values, secrets = list(self.kind.all_attributes(self).values()), set(self.applied.secrets)
+        return () if found_in(values, secrets) == secrets else leaves(values)
 
     def reference(self) -> Json:
         if self.row.applied is None:

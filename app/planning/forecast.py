@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
-from app.planning.rolling import Apply, Member, Policy, Target, is_current
+from app.planning.rolling import DRIFTED_REVISION, Apply, Member, Policy, Target, is_current
 from app.planning.rollout import Checkpoint, Pace, Progress, next_checkpoint, paced_move, pass_checkpoint
 
 
@@ -54,4 +54,5 @@ def forecast(
 
 
 def is_outdated(member: Member, target: Target) -> bool:
-    return member.revision not in (None, target.revision_of(member.name))
+    """One that has only drifted is not: mending it tries nothing new, so no checkpoint holds that."""
+    return member.revision not in (None, DRIFTED_REVISION, target.revision_of(member.name))

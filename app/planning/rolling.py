@@ -6,6 +6,9 @@ Nothing is remembered between moves: resuming is asking again, and rolling back 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+# No definition has this revision, so a member that is given it is rolled like any outdated one, above the floor.
+DRIFTED_REVISION = "drifted"
+
 
 @dataclass(frozen=True)
 class Member:

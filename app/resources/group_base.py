@@ -70,12 +70,14 @@ class GroupBase(StackResource):
         members = [replace(m, serving=False) if m.name in target.unwanted else m for m in ctx.child.members()]
         return Survey(members, spec_of, target)
 
+    def knows_its_members(self, ctx: Context) -> bool:
+        """For a preview: whether their number and type are known, though their properties may not be."""
+        shape = [value for key, value in ctx.properties.items() if key not in ("resource", "resource_def")]
+        return is_known(shape) and self.nested(ctx.properties, None) is not None
+
     def preview(self, ctx: Context, change: Change | None) -> Nested | None:
-        definitions = ("resource", "resource_def")
-        sampled = super().preview(ctx, change)
-        shape = [value for key, value in ctx.properties.items() if key not in definitions or not sampled]
-        if not is_known([shape, ctx.update_policy]):
-            return sampled
+        if not (is_known(ctx.update_policy) and self.knows_its_members(ctx)):
+            return super().preview(ctx, change)
         self.prepare(ctx, change)
         survey = self.survey(ctx)
         policy, pace = self.policy(ctx, survey.target.size)

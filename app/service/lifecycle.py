@@ -11,7 +11,8 @@ from app.engine.blueprint import Blueprint
 from app.engine.core import Core, Transaction
 from app.engine.identity import Identity
 from app.engine.library import Draft
-from app.engine.operations import Terms
+from app.engine.operations import RETAINED, Terms
+from app.engine.project_documents import ProjectDocuments, write
 from app.engine.reading import Reader
 from app.engine.signals import remember_request
 from app.engine.validation import Sketch, sketch, unknown_pseudo_parameters
@@ -177,9 +178,9 @@ class Lifecycle:
                 path for path in retain if not _leads_to_a_resource(Reader(self.core, tx.session), stack.id, path)
             ]:
                 raise BadRequest(f"The stack has no resource {unknown[0][:300]!r} to retain.")
-            operations.act(
-                tx, latest, Action.DELETE, Terms(latest.timeout_mins), {"retain": list(retain)} if retain else None
-            )
+            if retain or latest.action == Action.DELETE:  # for a retry, which must spare the same
+                write(tx, latest.project, RETAINED, latest.id, list(retain), latest.id)
+            _begin_delete(tx, latest, retain)
             operations.flag_for_repair(tx, latest)
 
     def act(self, stack: StackRow, action: Action, caller: Caller | None = None) -> None:
@@ -209,9 +210,11 @@ class Lifecycle:
                 raise BadRequest(f"Stack {latest.name} is {state}, so there is nothing to retry.", "NotSupported")
             if (action := Action(latest.action)) is Action.ROLLBACK:
                 operations.roll_back(tx, latest)
-            elif action in (Action.DELETE, Action.SUSPEND, Action.RESUME, Action.CHECK):
-                if action is Action.DELETE:
-                    refuse_if_protected(tx, latest)
+            elif action is Action.DELETE:
+                refuse_if_protected(tx, latest)
+                retained = ProjectDocuments(tx.session, tx.core.vault, latest.project).get(RETAINED, latest.id)
+                _begin_delete(tx, latest, retained.body if retained else ())
+            elif action in (Action.SUSPEND, Action.RESUME, Action.CHECK):
                 operations.act(tx, latest, action, Terms(latest.timeout_mins, latest.rollback))
             else:
                 blueprint = self.core.library.blueprint(tx.session, latest.definition_id, Identity.of(latest))
@@ -276,6 +279,10 @@ class Lifecycle:
             if (latest := tx.stack(stack.id)).deleted_at is not None:
                 raise NotFound(f"The Stack ({stack.name}) could not be found.")
             yield tx, latest
+
+
+def _begin_delete(tx: Transaction, stack: StackRow, retain: Sequence[str]) -> None:
+    operations.act(tx, stack, Action.DELETE, Terms(stack.timeout_mins), {"retain": list(retain)} if retain else None)
 
 
 def _leads_to_a_resource(reader: Reader, stack_id: str, path: str) -> bool:

@@ -60,8 +60,8 @@ def _entries(resources: Sequence[Foreseen], prefix: str, labels: Mapping[str, st
 
 def _effects(one: Foreseen, inside: Sequence[Mapping[str, Json]]) -> tuple[str, str]:
     """The most that can happen to it, and the least."""
-    if one.verdict is Verdict.KEEP and one.row and not one.row.current:
-        return "replace", "replace"
+    if one.doubtful:
+        return "delete" if one.row and one.row.applied else "create", _KEEP
     if one.verdict is Verdict.KEEP and one.differences:  # only what Stoker itself keeps about it
         return "update", "update" if any(found.certain for found in one.differences) else _KEEP
     if not (one.is_stack and one.verdict is Verdict.UPDATE):

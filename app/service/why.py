@@ -36,6 +36,7 @@ class Wait:
     on: Sequence[str] = ()  # for a dependency, the paths of those that come first
     since: float | None = None
     until: float | None = None
+    hook: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _wait(waiting: Waiting, path: str, resource: StoredResource, blockers: Seque
     step = waiting.step
     waits_for, detail, until = _reason(waiting, resource, [name.rpartition("/")[2] for name in blockers])
     action = step.action or _intended(step.goal, resource.row)
-    return Wait(path, resource.type_name, action, waits_for, detail, blockers, step.started_at, until)
+    return Wait(path, resource.type_name, action, waits_for, detail, blockers, step.started_at, until, step.hook)
 
 
 def _intended(goal: str, row: ResourceRow) -> str:

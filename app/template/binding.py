@@ -81,6 +81,7 @@ class _Binder:
             requires=reads.union(depends_on),
             reads=reads,
             description=section.get("description"),
+            doubtful=name in self._doubtful,
             origin=Origin(self._document, (self._section, name), self._dialect.resource_keys),
         )
 

@@ -38,6 +38,7 @@ class ResourceSpec:
     # The resources that its functions name.
     reads: frozenset[str] = frozenset()
     description: str | None = None
+    doubtful: bool = False  # its condition is not known yet
     origin: Origin | None = field(default=None, compare=False, repr=False)
 
     def position(self, *path: str | int, key: bool = False) -> Position | None:

@@ -1,6 +1,5 @@
 """`stoker resource`."""
 
-import re
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -131,12 +130,8 @@ def hooks(
     from stoker.client.care import Care
 
     client = connect(url, project, token)
-    approvals = (wait for wait in Care(client, client.find(stack)).why()["waiting"] if wait["waits_for"] == "approval")
-    held = [
-        {"resource": wait["path"], "hook": match[0]}
-        for wait in approvals
-        if (match := re.search("|".join(Hook), wait["detail"]))
-    ]
+    waiting = Care(client, client.find(stack)).why()["waiting"]
+    held = [{"resource": wait["path"], "hook": wait["hook"]} for wait in waiting if wait["hook"]]
     render.listing(held, output, RESOURCE="resource", HOOK="hook")
 
 

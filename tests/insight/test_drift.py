@@ -67,7 +67,10 @@ def test_a_repair_updates_replaces_or_makes_again_as_each_needs(api, cloud, path
 
 @pytest.mark.parametrize("group", [scaling_group, indexed_group])
 def test_a_group_is_repaired_in_batches_above_its_floor(api, cloud, group):
-    definition, rolling = {"type": "member.yaml"}, {"max_batch_size": 2, "min_in_service": 5}
+    definition, rolling = (
+        {"type": "member.yaml"},
+        {"max_batch_size": 2, "min_in_service": 5, "checkpoints": [{"size": 1}]},
+    )
     path = api.create(site(group(6, rolling, definition)), files=as_files(member=hot({"vm": server()})))
     *drifting, spared = cloud.machines.values()
     for one in drifting:

@@ -48,3 +48,11 @@ def test_a_process_that_was_killed_is_started_again_on_its_port(world):
     settle(stack, "UPDATE_COMPLETE")
     assert psutil.Process(stack.resource("app").attributes["pid"]).cmdline() == command
     assert stack["port"].physical_id == port
+
+
+def test_an_external_file_needs_no_properties_and_can_only_be_gone(world, tmp_path):
+    (path := tmp_path / "theirs").write_text("theirs")
+    stack = world.create(hot({"file": {"type": "Stoker::Local::File", "external_id": str(path)}}))
+    assert checked(world, stack) == {}
+    path.unlink()
+    assert checked(world, stack) == {"file": ("removed", [])}

@@ -12,6 +12,7 @@ class CloudConfig(Config):
     """A map, written as the `#cloud-config` text that cloud-init reads."""
 
     name = "OS::Heat::CloudConfig"
+    reshapes_properties = True
     properties = {"cloud_config": Property(Kind.MAP, "The cloud-init settings.")}
 
     def content(self, ctx: Context) -> Json:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 from app.contract import (
+    UNKNOWN,
     AllowedPattern,
     Attribute,
     Change,
@@ -19,8 +20,9 @@ from app.contract import (
     Resource,
     ResourceFailed,
     UnknownAttribute,
+    is_known,
 )
-from app.planning.rolling import Policy, Target
+from app.planning.rolling import DRIFTED_REVISION, Policy, Target
 from app.planning.rollout import Pace
 from app.resources.aws.launch_configuration import KEY_AND_VALUE, LaunchConfiguration
 from app.resources.members import built, of_each
@@ -74,8 +76,19 @@ class InstanceGroup(ScalableGroup):
     cooldown_key = "Cooldown"
     policy_key: ClassVar[str] = "RollingUpdate"
 
+    def knows_its_members(self, ctx: Context) -> bool:
+        shape = [
+            value
+            for key, value in ctx.properties.items()
+            if key != "LaunchConfigurationName" or "instance" not in ctx.data
+        ]
+        return is_known(shape)
+
     def prepare(self, ctx: Context, change: Change | None) -> None:
         super().prepare(ctx, change)
+        if ctx.properties["LaunchConfigurationName"] is UNKNOWN:  # in a preview, any of its values may change
+            ctx.data["instance"] = {part: dict.fromkeys(old, UNKNOWN) for part, old in ctx.data["instance"].items()}
+            return
         config = ctx.find(ctx.properties["LaunchConfigurationName"])
         if config is None or config.implementation != LaunchConfiguration.name:
             raise ResourceFailed("LaunchConfigurationName is not a launch configuration of this project.")
@@ -96,7 +109,7 @@ class InstanceGroup(ScalableGroup):
         target = super().target(ctx, revision_of)
         if ctx.update_policy[self.policy_key] is not None:
             return target
-        as_built = {member.name: member.revision for member in ctx.child.members()}
+        as_built = {m.name: m.revision for m in ctx.child.members() if m.revision != DRIFTED_REVISION}
         return replace(target, revision_of=lambda name: as_built.get(name) or revision_of(name))
 
     def policy(self, ctx: Context, size: int) -> tuple[Policy, Pace]:

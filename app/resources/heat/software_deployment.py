@@ -214,7 +214,7 @@ def _remove_derived_config(ctx: Context) -> None:
 
 def _changes_a_fixed_input(resource: Resource, wanted: Mapping[str, Json]) -> bool:
     if wanted["config"] is UNKNOWN or wanted["input_values"] is UNKNOWN:  # a preview cannot tell yet
-        return False
+        return not same(wanted["input_values"], resource.properties["input_values"])
     source, derived = _source(resource, wanted), resource.documents.get(CONFIG, resource.data.get("derived_config", ""))
     if source is None or derived is None:
         return False

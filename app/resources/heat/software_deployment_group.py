@@ -7,7 +7,6 @@ from app.contract import (
     UNKNOWN,
     Action,
     Attribute,
-    Change,
     Context,
     Json,
     Kind,
@@ -62,11 +61,9 @@ class SoftwareDeploymentGroup(Group):
         unknown = dict.fromkeys(properties, UNKNOWN)
         return NestedResources({str(next(iter(servers), 0)): self._spec(unknown, UNKNOWN)}, len(servers))
 
-    def preview(self, ctx: Context, change: Change | None) -> NestedResources:
+    def knows_its_members(self, ctx: Context) -> bool:
         """The names are usually known, even while the config and the servers' ids are not."""
-        if ctx.properties["servers"] is UNKNOWN:
-            return self.nested(ctx.properties, None)
-        return NestedResources({name: self._spec(ctx.properties, server) for name, server in _servers(ctx).items()})
+        return ctx.properties["servers"] is not UNKNOWN
 
     def has_attribute(self, name: str) -> bool:
         return True

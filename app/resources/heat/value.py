@@ -22,6 +22,7 @@ class Value(ResourceType):
 
     name = "OS::Heat::Value"
     acts_outside = False
+    reshapes_properties = True
     properties = {
         "value": Property(Kind.ANY, "The value.", required=True, on_change=OnChange.UPDATE),
         "type": Property(

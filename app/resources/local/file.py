@@ -88,7 +88,7 @@ class File(ResourceType):
         if not path.is_file():
             return None
         with failing_as("It could not be read"), path.open("rb") as stream:
-            content = stream.read(len(ctx.properties["content"].encode()) + _MOST_FOREIGN_BYTES)
+            content = stream.read(len(ctx.properties.get("content", "").encode()) + _MOST_FOREIGN_BYTES)
             return {"content": content.decode(errors="replace"), "mode": f"{stat.S_IMODE(path.stat().st_mode):04o}"}
 
     def exists(self, ctx: Context) -> bool:
@@ -106,6 +106,9 @@ class File(ResourceType):
 
     def handle_check(self, ctx: Context) -> None:
         path = _path(ctx)
+        if not self._note(ctx).exists() and path.is_file():  # known by its `external_id`, and never written
+            ctx.attributes["path"] = str(path)
+            return
         if not self._is_ours(ctx):
             raise ResourceFailed(f"{path} has been {'changed' if _fingerprint(path) else 'removed'}.")
         if (mode := f"{stat.S_IMODE(path.stat().st_mode):04o}") != ctx.properties["mode"]:
@@ -130,7 +133,8 @@ class File(ResourceType):
 
 
 def _path(ctx: Context) -> Path:
-    return Path(ctx.properties["path"]).expanduser()
+    """One that is known by its `external_id` need have no properties."""
+    return Path(ctx.properties.get("path") or ctx.physical_id or "").expanduser()
 
 
 def _draft(ctx: Context) -> Path:
