@@ -32,7 +32,10 @@ def command_blocks() -> Iterator[str]:
     )
     yield "\n".join(f"- [{name}](#{name.replace(' ', '-')}): {_summary(one)}" for name, one in commands.items())
     yield "## Reaching a server"
-    yield "Commands that talk to a server take these options. `STOKER_URL` and `STOKER_PROJECT` can stand in for two."
+    yield (
+        "Commands that talk to a server take these options. `STOKER_URL` and `STOKER_PROJECT` can stand in for two."
+        " `stack export` and `stack abandon` always write JSON, and have no `--format`."
+    )
     yield _table(shared)
     yield (
         "For a Stoker on Keystone, give `--url` and set `OS_CLOUD`, or `OS_AUTH_URL` and the other `OS_*` variables, as"

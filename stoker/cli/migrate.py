@@ -1,11 +1,12 @@
 """`stoker migrate`."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
 from typer import Argument, Option
 
-from stoker.cli.remote import Project, Token, Url, connect
+from stoker.cli.remote import Format, Formatted, Project, Token, Url, connect, print_json
 from stoker.cli.text import printable
 from stoker.errors import StokerError
 
@@ -30,6 +31,7 @@ def migrate(
     same_login: Annotated[
         bool, Option("--same-login", help="For a Stoker on that cloud's Keystone: use the entry's project and token.")
     ] = False,
+    output: Formatted = Format.TABLE,
     url: Url = None,
     project: Project = None,
     token: Token = None,
@@ -47,4 +49,10 @@ def migrate(
     fields = stack_fields(None, environments, None, None)
     cloud = Cloud(from_cloud, from_region)
     stoker = connect(url, *(cloud.login() if same_login else (project, token)))
-    Migration(cloud.heat, stoker, lambda line: typer.echo(printable(line)), fields, accepted or (), dry_run).run(stack)
+
+    def say(line: str) -> None:
+        typer.echo(printable(line), err=output is Format.JSON)
+
+    report = Migration(cloud.heat, stoker, say, fields, accepted or (), dry_run).run(stack)
+    if output is Format.JSON:
+        print_json(asdict(report))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.remote import Format, Formatted, print_json
+from stoker.cli.remote import Format, Formatted, confirm_done, print_json
 from stoker.cli.serve import DatabaseUrl, StateDir, server_settings
 
 commands = typer.Typer(help="Make and revoke the tokens that callers log in with.", no_args_is_help=True)
@@ -24,6 +24,7 @@ def create(
     project: Annotated[str, Option(help="The only project that it opens, unless its role is admin.")],
     role: Annotated[RoleName, Option(help="A reader changes nothing.")] = RoleName.MEMBER,
     name: Annotated[str | None, Option(help="The user that it stands for. [default: its id]")] = None,
+    output: Formatted = Format.TABLE,
     database_url: DatabaseUrl = None,
     state_dir: StateDir = None,
 ) -> None:
@@ -34,6 +35,9 @@ def create(
 
     with current_database(settings) as database:
         row, token = tokens.create(database, project, tokens.Role(role), name)
+    if output is Format.JSON:
+        print_json(row._asdict() | {"token": token})
+        return
     typer.echo(f"Token {row.id} (project {row.project}, role {row.role}):", err=True)
     typer.echo(token)
 
@@ -57,6 +61,7 @@ def list_tokens(output: Formatted = Format.TABLE, database_url: DatabaseUrl = No
 @commands.command()
 def revoke(
     token_id: Annotated[str, Argument(metavar="ID", help="As `stoker token list` shows it.")],
+    output: Formatted = Format.TABLE,
     database_url: DatabaseUrl = None,
     state_dir: StateDir = None,
 ) -> None:
@@ -67,7 +72,7 @@ def revoke(
 
     with current_database(settings) as database:
         tokens.revoke(database, token_id)
-    typer.echo("The token is revoked.")
+    confirm_done(output, "The token is revoked.", id=token_id, revoked=True)
 
 
 def _day(seconds: float | None) -> str:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Literal
 
 from stoker.client.http import ApiError, Client, Json, StackRef
 from stoker.errors import StokerError
@@ -20,6 +21,16 @@ _SWITCHED_OFF = (
 
 
 @dataclass(frozen=True)
+class Report:
+    """None stands for what this run did not look at."""
+
+    stack_name: str
+    result: Literal["migrated", "already_migrated", "dry_run"]
+    changed_outputs: list[str] | None = None
+    left_behind: list[str] | None = None
+
+
+@dataclass(frozen=True)
 class Migration:
     heat: Callable[[], Client]
     stoker: Client
@@ -28,24 +39,30 @@ class Migration:
     accepted: Collection[str] = ()  # outputs that may change
     dry_run: bool = False
 
-    def run(self, name_or_id: str) -> None:
+    def run(self, name_or_id: str) -> Report:
         if (source := self._source(name_or_id)) is None:
-            self.say(f"{self._moved_already(name_or_id)} has been migrated already.")
-            return
+            name = self._moved_already(name_or_id)
+            self.say(f"{name} has been migrated already.")
+            return Report(name, "already_migrated")
         origin = StackRef(source["stack_name"], source["id"])
         copy = self._earlier_copy(origin)
+        changed = left_behind = None
         if not (copy and source["stack_status"].startswith("DELETE_")):  # or else an abandon has begun
             export = self._export(origin)
+            left_behind = list(judging.left_behind(export))
             if self.dry_run:
                 self._rehearse(source, export, copy)
-                return
-            self._verify(origin, self._adopt(source, export, copy))
-            self._tell_what_stays(export)
+                self._tell_what_stays(left_behind)
+                self.say("Dry run: nothing was changed.")
+                return Report(origin.name, "dry_run", left_behind=left_behind)
+            changed = self._verify(origin, self._adopt(source, export, copy))
+            self._tell_what_stays(left_behind)
         if self.dry_run:
             self.say("Dry run: only the abandon in Heat is left to finish.")
-            return
+            return Report(origin.name, "dry_run")
         self._abandon(origin)
         self.say(f"{origin.name} is migrated: Heat has abandoned it, and Stoker manages it.")
+        return Report(origin.name, "migrated", changed, left_behind)
 
     def _source(self, name_or_id: str) -> Json | None:
         heat = self.heat()
@@ -108,8 +125,6 @@ class Migration:
             self.say(f"Stoker would adopt {len(judging.identities(export))} resources.")
         else:
             self.say(f"An earlier run left {copy['stack_name']} {copy['stack_status']} in Stoker.")
-        self._tell_what_stays(export)
-        self.say("Dry run: nothing was changed.")
 
     def _adopt(self, source: Json, export: Json, copy: Json | None) -> StackRef:
         name = source["stack_name"]
@@ -135,8 +150,8 @@ class Migration:
             time.sleep(0.3)
         return shown
 
-    def _verify(self, origin: StackRef, copy: StackRef) -> None:
-        """Against Heat as it is now, since it may have scaled or been updated during the adopt."""
+    def _verify(self, origin: StackRef, copy: StackRef) -> list[str]:
+        """Returns the outputs that changed. Heat is read again: it may have scaled or updated during the adopt."""
         old, new = self._export(origin), self.stoker.export(copy)
         theirs, ours = (side.get("outputs") or [] for side in (self.heat().show(origin), self.stoker.show(copy)))
         changed = judging.different_outputs(theirs, ours, old, new)
@@ -157,9 +172,10 @@ class Migration:
         self.say(f"Verified: {resources} resources have the same ids, and {same} outputs the same values.")
         for key, why in changed.items():
             self.say(f"The output {key} changed: {why or 'you accepted that'}.")
+        return list(changed)
 
-    def _tell_what_stays(self, export: Json) -> None:
-        self.say(_listed("Does not carry over:", list(judging.left_behind(export))))
+    def _tell_what_stays(self, left_behind: list[str]) -> None:
+        self.say(_listed("Does not carry over:", left_behind))
 
     def _abandon(self, origin: StackRef) -> None:
         """Heat answers before it has forgotten the stack."""

@@ -19,8 +19,8 @@ def test_every_argument_and_option_is_explained():
 def test_every_command_that_asks_a_server_can_answer_in_json():
     options = {name: {one.opts[0] for one in command.params} for name, command in every_command()}
     without = {name for name, own in options.items() if "--url" in own and "--format" not in own}
-    # Two write nothing but JSON, and one tells a story as it goes.
-    assert without == {"stoker stack export", "stoker stack abandon", "stoker migrate"}
+    # These write nothing but JSON.
+    assert without == {"stoker stack export", "stoker stack abandon"}
 
 
 @pytest.mark.parametrize(

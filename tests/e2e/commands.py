@@ -3,18 +3,16 @@
 import json
 import subprocess
 
-from tests.e2e.rollout import ROOT
+from tests.support.files import EXAMPLES
 from tests.support.stoker import BIN
 
-EXAMPLES = ROOT / "examples"
 
-
-def run(server, *arguments, status=0, **variables):
-    """Returns all that it printed. It finds the server through the state folder."""
+def run(server, *arguments, status=0, stdout_only=False, **variables):
+    """Returns what it printed. It finds the server through the state folder."""
     command, env = [BIN / "stoker", *arguments], server.env | {"STOKER_PROJECT": "demo"} | variables
     result = subprocess.run(command, env=env, cwd=EXAMPLES, input="", capture_output=True, text=True, timeout=120)
     assert result.returncode == status, result.stdout + result.stderr
-    return result.stdout + result.stderr
+    return result.stdout if stdout_only else result.stdout + result.stderr
 
 
 def stacks(server):

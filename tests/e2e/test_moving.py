@@ -9,7 +9,8 @@ import pytest
 import urllib3
 
 from examples.companions.uplink import Fabric
-from tests.e2e.commands import EXAMPLES, ask, outputs, path_of, run, stacks, written
+from tests.e2e.commands import ask, outputs, path_of, run, stacks, written
+from tests.support.files import EXAMPLES
 from tests.support.servers import wait_until
 from tests.support.stoker import Stoker
 from tests.support.world import hot, resource
@@ -80,8 +81,8 @@ def front(old):
 def migrate(stoker, old, front, tmp_path):
     auth = {"endpoint": f"http://127.0.0.1:{front.server_port}/v1/demo", "token": old.token}
     clouds = written(tmp_path / "clouds.yaml", {"clouds": {"old": {"auth_type": "admin_token", "auth": auth}}})
-    return lambda *arguments, status=0: run(
-        stoker, "migrate", *arguments, "--from-cloud", "old", status=status, OS_CLIENT_CONFIG_FILE=str(clouds)
+    return lambda *arguments, **options: run(
+        stoker, "migrate", *arguments, "--from-cloud", "old", OS_CLIENT_CONFIG_FILE=str(clouds), **options
     )
 
 
@@ -155,8 +156,20 @@ def test_a_migration_that_does_not_verify_leaves_the_stack_in_heat(stoker, old, 
     environment = written(old.folder / "site.yaml", {"parameter_defaults": {"place": "here"}})
     assert "the output place differs" in migrate("odd", "-e", environment, status=1)
     assert "odd" in stacks(old)
-    migrate("odd", "--accept-output", "place")
+
+    def report(*options):
+        return json.loads(migrate("odd", "--format", "json", *options, stdout_only=True))
+
+    rehearsed = report("--dry-run")
+    assert rehearsed == {
+        "stack_name": "odd",
+        "result": "dry_run",
+        "changed_outputs": None,
+        "left_behind": ["events and snapshots stay in Heat"],
+    }
+    assert report("--accept-output", "place") == rehearsed | {"result": "migrated", "changed_outputs": ["place"]}
     assert "odd" not in stacks(old)
+    assert report() == rehearsed | {"result": "already_migrated", "left_behind": None}
 
 
 def test_a_stack_whose_plug_in_is_gone_can_still_leave(old):

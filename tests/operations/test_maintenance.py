@@ -132,6 +132,16 @@ def test_a_token_is_made_listed_and_revoked(state):
         assert tokens.caller_of(database, token, "shop") is None
 
 
+def test_a_script_makes_and_revokes_a_token_in_json(state):
+    made = json.loads(stoker("token", "create", "--project", "shop", "--format", "json"))
+    token = made.pop("token")
+    assert json.loads(stoker("token", "list", "-f", "json")) == [made]
+    with closing(Database(state.database_url)) as database:
+        assert tokens.caller_of(database, token, "shop").user == made["id"]
+        assert json.loads(stoker("token", "revoke", made["id"], "-f", "json")) == {"id": made["id"], "revoked": True}
+        assert tokens.caller_of(database, token, "shop") is None
+
+
 def test_the_doctor_names_what_is_wrong(state, monkeypatch):
     def failed():
         return [line.split()[1] for line in stoker("doctor", status=1).splitlines() if line.startswith("FAILED")]
