@@ -1,4 +1,4 @@
-"""Links and times."""
+"""Links, times and stock answers."""
 
 import time
 from dataclasses import dataclass
@@ -8,14 +8,12 @@ from urllib.parse import quote
 from app.template.values import Json
 
 NO_DESCRIPTION = "No description"
+ACCEPTED = {"code": "202 Accepted", "title": "Accepted", "message": "The request is accepted for processing."}
 
 
 @lru_cache(maxsize=4096)
 def segment(text: str) -> str:
     return quote(text, safe="")
-
-
-ACCEPTED = {"code": "202 Accepted", "title": "Accepted", "message": "The request is accepted for processing."}
 
 
 @dataclass(frozen=True)

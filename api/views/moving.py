@@ -8,7 +8,7 @@ from api.context import STACK, addressed_stack, caller, core, lifecycle, project
 from api.presentation.common import ACCEPTED, timestamp
 from api.schemas import Loaded, stack_request
 from app.contract import Document
-from app.service import moving, stacks
+from app.service import moving, snapshots, stacks
 from app.service.errors import NotFound
 from app.store.rows import StackRow
 from app.template.values import Json
@@ -54,32 +54,32 @@ def check_adoption(body: Loaded) -> ResponseReturnValue:
 @routes.doc(responses=[200, 409])
 def take_snapshot(body: Loaded) -> ResponseReturnValue:
     stack = addressed_stack()
-    return _presented(stack, moving.take_snapshot(lifecycle(), stack, body.get("name")))
+    return _presented(stack, snapshots.take(lifecycle(), stack, body.get("name")))
 
 
 @routes.get(f"{STACK}/snapshots")
 def list_snapshots() -> ResponseReturnValue:
     stack = addressed_stack()
-    return {"snapshots": [_presented(stack, one) for one in moving.snapshots(lifecycle(), stack)]}
+    return {"snapshots": [_presented(stack, one) for one in snapshots.of_stack(lifecycle(), stack)]}
 
 
 @routes.get(SNAPSHOT)
 def show_snapshot(snapshot_id: str) -> ResponseReturnValue:
     stack = addressed_stack()
-    return {"snapshot": _presented(stack, moving.snapshot(lifecycle(), stack, snapshot_id))}
+    return {"snapshot": _presented(stack, snapshots.get(lifecycle(), stack, snapshot_id))}
 
 
 @routes.delete(SNAPSHOT)
 @routes.doc(responses=[204])
 def delete_snapshot(snapshot_id: str) -> ResponseReturnValue:
-    moving.delete_snapshot(lifecycle(), addressed_stack(), snapshot_id)
+    snapshots.delete(lifecycle(), addressed_stack(), snapshot_id)
     return "", 204
 
 
 @routes.post(f"{SNAPSHOT}/restore")
 @routes.doc(responses=[202])
 def restore_snapshot(snapshot_id: str) -> ResponseReturnValue:
-    moving.restore(lifecycle(), addressed_stack(), snapshot_id)
+    snapshots.restore(lifecycle(), addressed_stack(), snapshot_id)
     return ACCEPTED, 202
 
 

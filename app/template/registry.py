@@ -111,9 +111,6 @@ class Registry:
         hops = self._chain(resource_name, type_name)
         return hops[-1].target if hops else type_name
 
-    def entries_used(self, resource_name: str, type_name: str) -> dict[str, str]:
-        return {hop.key: hop.value for hop in self._chain(resource_name, type_name)}
-
     def _setting(self, resource_name: str, key: str) -> frozenset[str]:
         values = (section.get(key) or [] for section in self._sections(resource_name))
         return frozenset(item for value in values for item in ([value] if isinstance(value, str) else value))

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app.service import moving
+from app.service import moving, snapshots
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Forbidden
 from app.store import tables
@@ -196,12 +196,12 @@ def test_only_the_owner_or_an_admin_exports_and_it_leaves_an_event(world):
 
 def test_restoring_a_snapshot_returns_to_its_definition(world, cloud):
     stack = world.create(hot({"a": server()}, {"v": "then"}))
-    taken = moving.take_snapshot(world.lifecycle, stack.row, "before")
+    taken = snapshots.take(world.lifecycle, stack.row, "before")
     with pytest.raises(BadRequest, match="IN_PROGRESS"):
-        moving.restore(world.lifecycle, stack.row, taken.id)
+        snapshots.restore(world.lifecycle, stack.row, taken.id)
     stack.settle("SNAPSHOT_COMPLETE").update(hot({"a": server(size="big"), "b": server()})).settle("UPDATE_COMPLETE")
 
-    moving.restore(world.lifecycle, stack.row, taken.id)
+    snapshots.restore(world.lifecycle, stack.row, taken.id)
 
     assert stack.settle("RESTORE_COMPLETE").output("v") == "then"
     assert [machine.size for machine in cloud.machines.values()] == ["small"]

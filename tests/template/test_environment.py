@@ -46,7 +46,7 @@ def test_a_nested_stack_sees_its_own_part_and_may_wrap_its_type():
       {Alias: Server, Server: wrap.yaml, Other: other.yaml, resources: {
         web: {hooks: pre-create, inner: {hooks: [pre-update]}},
         "*": {restricted_actions: replace, "i*": {hooks: post-delete}}}}""")
-    assert root.entries_used("web", "Alias") == {"Alias": "Server", "Server": "wrap.yaml"}
+    assert root.resolve("web", "Alias") == "wrap.yaml"
     assert (root.hooks("web"), root.hooks("db"), root.restricted_actions("db")) == ({"pre-create"}, set(), {"replace"})
 
     child = root.descend("web", "Alias")
