@@ -1,12 +1,6 @@
 import pytest
 
-from tests.support.api import Api
 from tests.support.world import as_files, hot, resource
-
-
-@pytest.fixture
-def api(world):
-    return Api(world)
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ import pytest
 
 from stoker.errors import StokerError
 from stoker.global_environment import load_global_environment
-from tests.cli.test_validate import EXAMPLES, validate
+from tests.cli.test_validate import validate
+from tests.support.files import EXAMPLES, write_files
 from tests.support.world import World, as_files, hot, resource
 
 VERSION = "heat_template_version: 2021-04-16\n"
@@ -16,12 +17,6 @@ def folder(tmp_path):
     return tmp_path / "environment é.d"
 
 
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-
-
 def test_later_files_win_and_other_files_are_passed_by(folder):
     files = {
         "20-b.json": '{"parameter_defaults": {"b": 2, "c": 2}}',
@@ -29,7 +24,7 @@ def test_later_files_win_and_other_files_are_passed_by(folder):
         "30-c.yml": "parameter_defaults: {c: 3}",
         "40-empty.yaml": "# nothing yet",
     }
-    write(folder, files | dict.fromkeys(["README", "50.yaml.bak", ".#50.yaml", "60.yaml/x.yaml"], "["))
+    write_files(folder, files | dict.fromkeys(["README", "50.yaml.bak", ".#50.yaml", "60.yaml/x.yaml"], "["))
     loaded = load_global_environment(folder)
     assert (loaded.environment.parameter_defaults, loaded.files) == ({"a": 1, "b": 2, "c": 3}, {})
 
@@ -37,8 +32,8 @@ def test_later_files_win_and_other_files_are_passed_by(folder):
 def test_a_requests_files_do_not_stand_in_for_the_operators(folder, tmp_path):
     web = hot({"inner": resource("inner.yaml")}, {"text": {"get_attr": ["inner", "text"]}})
     inner = hot(outputs={"text": {"get_file": "motd"}})
-    write(folder, {"a.yaml": REGISTRY, "types/web.yaml": json.dumps(web), "types/inner.yaml": json.dumps(inner)})
-    write(folder, {"types/motd": "the operator's"})
+    write_files(folder, {"a.yaml": REGISTRY, "types/web.yaml": json.dumps(web), "types/inner.yaml": json.dumps(inner)})
+    write_files(folder, {"types/motd": "the operator's"})
     names = {"theirs": resource("Site::Web"), "mine": resource("inner.yaml")}
     template = hot(names, {name: {"get_attr": [name, "text"]} for name in names})
 
@@ -60,7 +55,7 @@ def test_a_requests_files_do_not_stand_in_for_the_operators(folder, tmp_path):
     ],
 )
 def test_a_fault_is_told_with_its_place(folder, files, told):
-    write(folder, files)
+    write_files(folder, files)
     with pytest.raises(StokerError, match=told):
         load_global_environment(folder)
 
@@ -71,8 +66,8 @@ def test_a_folder_that_is_gone_is_a_warning(folder, caplog):
 
 
 def test_validate_sees_the_global_environment(folder, tmp_path, monkeypatch):
-    write(folder, {"a.yaml": REGISTRY, "types/web.yaml": VERSION + "parameters: {port: {type: number}}"})
-    write(tmp_path, {"site.yaml": json.dumps(hot({"web": resource("Site::Web", port=80)}))})
+    write_files(folder, {"a.yaml": REGISTRY, "types/web.yaml": VERSION + "parameters: {port: {type: number}}"})
+    write_files(tmp_path, {"site.yaml": json.dumps(hot({"web": resource("Site::Web", port=80)}))})
     assert "(Site::Web) could not be found" in validate("-t", "site.yaml").output
     assert validate("-t", "site.yaml", "--environment-dir", folder).exit_code == 0
     monkeypatch.setenv("STOKER_ENVIRONMENT_DIR", str(folder))

@@ -1,12 +1,11 @@
 import json
-from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from stoker.cli import cli
+from tests.support.files import EXAMPLES
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
 OUTER = """\
 heat_template_version: 2021-04-16
 parameters:

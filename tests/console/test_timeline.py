@@ -3,16 +3,10 @@
 import pytest
 
 from tests.console.driving import member, thing
-from tests.support.api import Api
 from tests.support.groups import indexed_group
 from tests.support.servers import postgresql_server
 from tests.support.stoker import stoker_up
 from tests.support.world import as_files, hot
-
-
-@pytest.fixture
-def api(world):
-    return Api(world)
 
 
 def critical(timeline):

@@ -3,14 +3,13 @@
 import shlex
 import sys
 from collections import namedtuple
-from pathlib import Path
 
 import urllib3
 
+from tests.support.files import EXAMPLES
 from tests.support.servers import wait_until
 
-ROOT = Path(__file__).parents[2]
-WEB_GROUP = ROOT / "examples" / "web_group"
+WEB_GROUP = EXAMPLES / "web_group"
 FILES = {name: (WEB_GROUP / name).read_text() for name in ("member.yaml", "server.py")}
 
 Start = namedtuple("Start", "version port worker")

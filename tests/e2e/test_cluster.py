@@ -7,13 +7,7 @@ import pytest
 from stoker.demo.visitor import serving, visiting
 from tests.e2e.rollout import WebGroup, flower_tasks
 from tests.support.cluster import cluster_up
-from tests.support.servers import free_port, postgresql_server, wait_until
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    with postgresql_server() as server:
-        yield server
+from tests.support.servers import free_port, wait_until
 
 
 @pytest.fixture

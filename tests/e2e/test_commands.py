@@ -7,12 +7,10 @@ import subprocess
 import pytest
 import urllib3
 
-from tests.e2e.rollout import ROOT
 from tests.e2e.terminal import on_terminal
+from tests.support.files import EXAMPLES
 from tests.support.stoker import BIN, stoker_up
 from tests.support.world import hot, resource
-
-EXAMPLES = ROOT / "examples"
 
 
 @pytest.fixture

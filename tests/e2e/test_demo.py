@@ -14,8 +14,9 @@ import pytest
 from stoker.cli.demo import TEMPLATE
 from stoker.demo.scratch import API_PORT, FLOWER_PORT
 from stoker.demo.visitor import serving
-from tests.e2e.rollout import ROOT, WEB_GROUP, flower_tasks
+from tests.e2e.rollout import WEB_GROUP, flower_tasks
 from tests.e2e.terminal import on_terminal
+from tests.support.files import ROOT
 from tests.support.servers import wait_until
 from tests.support.stoker import BIN, clean_environment
 

@@ -12,13 +12,12 @@ import pytest
 import urllib3
 
 from stoker.demo.visitor import serving
-from tests.e2e.rollout import ROOT
 from tests.e2e.terminal import on_terminal
 from tests.support.alarms import alertmanager, aodh
+from tests.support.files import EXAMPLES
 from tests.support.servers import wait_until
 from tests.support.stoker import BIN, stoker_up
 
-EXAMPLES = ROOT / "examples"
 EVERY_OTHER_SECOND = "* * * * * */2"
 
 

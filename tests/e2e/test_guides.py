@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from tests.e2e.commands import EXAMPLES
+from tests.support.files import EXAMPLES
 from tests.support.servers import wait_until
 from tests.support.stoker import BIN, stoker_up
 

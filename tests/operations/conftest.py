@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.api import Api
 from tests.support.cloud import Server
 from tests.support.web import web_server
 from tests.support.world import World
@@ -24,8 +23,3 @@ def forbidden():
 def world(tmp_path, cloud, web):
     with World(tmp_path, [Server(cloud)], fetch_allow=(f"{web.url}/open",), fetch_max_bytes=4096) as made:
         yield made
-
-
-@pytest.fixture
-def api(world):
-    return Api(world)

@@ -15,7 +15,8 @@ from sqlalchemy import func, select
 
 from app.store import pruning, tables
 from app.store.database import Database
-from tests.support.compose import ROOT, SERVICES, compose_up, make_env
+from tests.support.compose import SERVICES, compose_up, make_env
+from tests.support.files import ROOT
 from tests.support.groups import scaling_group, site
 from tests.support.servers import wait_until
 from tests.support.web import answer

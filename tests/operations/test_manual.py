@@ -1,7 +1,7 @@
 import re
 
 from stoker.settings import Settings, variable
-from tests.support.compose import ROOT
+from tests.support.files import ROOT
 
 
 def test_the_table_of_settings_is_whole_and_its_numbers_are_the_defaults():

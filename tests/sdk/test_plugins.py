@@ -4,7 +4,6 @@ import ast
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -12,19 +11,13 @@ from app import contract
 from stoker import sdk
 from stoker.errors import StokerError
 from stoker.plugins import load_plugins
+from tests.support.files import EXAMPLES, write_files
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "plugin"
+EXAMPLE = EXAMPLES / "plugin"
 
 
 def a_type(name):
     return f"from stoker.sdk import ResourceType\nclass Thing(ResourceType):\n    name = {name!r}\n"
-
-
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    return folder
 
 
 def names(folder):
@@ -48,7 +41,7 @@ def test_a_folder_gives_its_modules_and_packages_and_nothing_else(tmp_path):
         "test_it.py": "1 / 0",
         "notes.txt": "1 / 0",
     }
-    assert names(write(tmp_path, files)) == ["A::Child", "A::Json", "A::Packed"]
+    assert names(write_files(tmp_path, files)) == ["A::Child", "A::Json", "A::Packed"]
 
 
 def test_an_entry_point_may_name_a_class_a_function_or_a_module(tmp_path, monkeypatch):
@@ -59,7 +52,7 @@ def test_an_entry_point_may_name_a_class_a_function_or_a_module(tmp_path, monkey
         "acme_b.py": a_type("Acme::B") + "def make():\n    yield Thing()\n",
         "acme_c.py": a_type("Acme::C"),
     }
-    monkeypatch.syspath_prepend(write(tmp_path, files))
+    monkeypatch.syspath_prepend(write_files(tmp_path, files))
 
     assert names(None) == ["Acme::A", "Acme::B", "Acme::C"]
 
@@ -78,7 +71,7 @@ def test_an_entry_point_may_name_a_class_a_function_or_a_module(tmp_path, monkey
 )
 def test_a_faulty_plug_in_is_named(tmp_path, text, message):
     with pytest.raises(StokerError, match=message) as failure:
-        load_plugins(write(tmp_path, {"bad.py": text, "good.py": a_type("A::Good")}))
+        load_plugins(write_files(tmp_path, {"bad.py": text, "good.py": a_type("A::Good")}))
     assert str(tmp_path / "bad.py") in str(failure.value)
 
 
@@ -86,7 +79,7 @@ def test_the_command_line_sees_plug_ins_and_reports_a_broken_one(tmp_path):
     assert validate(tmp_path, EXAMPLE).returncode == 0
     assert "Example::Volume" in validate(tmp_path).stdout
 
-    broken = validate(tmp_path, write(tmp_path / "plugins", {"bad.py": "1 / 0"}))
+    broken = validate(tmp_path, write_files(tmp_path / "plugins", {"bad.py": "1 / 0"}))
     assert broken.returncode != 0 and "bad.py" in broken.stderr and "Traceback" not in broken.stderr
 
 

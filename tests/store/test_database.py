@@ -7,13 +7,6 @@ from alembic.runtime.migration import MigrationContext
 from app.store.database import Database, StoreError
 from app.store.tables import metadata
 from app.store.vault import Vault
-from tests.support.servers import postgresql_server
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    with postgresql_server() as server:
-        yield server
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

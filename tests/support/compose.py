@@ -13,10 +13,10 @@ import psycopg
 import yaml
 from psycopg import sql
 
+from tests.support.files import ROOT
 from tests.support.servers import free_port, postgresql_server, redis_server, wait_until
 from tests.support.stoker import BIN, Stoker, clean_environment
 
-ROOT = Path(__file__).parents[2]
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 
 
