@@ -65,6 +65,10 @@ class Resource(Protocol):
     def update_policy(self) -> Mapping[str, Json]: ...
 
     @property
+    def is_retained(self) -> bool:
+        """The real thing must outlive it: by its deletion policy, as external, or as only just adopted."""
+
+    @property
     def template_file(self) -> str | None:
         """The file that the type name resolved to, if it is a template."""
 

@@ -101,6 +101,11 @@ class StoredResource:
         return self.applied.update_policy
 
     @property
+    def is_retained(self) -> bool:
+        borrowed = self.applied.external_id is not None or self.row.borrowed_by is not None
+        return borrowed or self.applied.deletion_policy == "Retain"
+
+    @property
     def template_file(self) -> str | None:
         return self.applied.template_file
 
