@@ -187,15 +187,12 @@ class Lifecycle:
         """Suspend, resume or check."""
         with self.locked(stack, caller) as (tx, latest):
             refuse_while_busy(latest)
-            suspended = latest.action == Action.SUSPEND or (latest.action, latest.status) == (
-                Action.RESUME,
-                Status.FAILED,
-            )
+            suspended = latest.action == Action.SUSPEND
             if latest.action == Action.DELETE or (action is Action.CHECK and suspended):
                 raise BadRequest(
                     f"{action} of a stack that is {latest.action}_{latest.status} is not supported.", "NotSupported"
                 )
-            if action is Action.RESUME and not suspended and latest.action != Action.RESUME:
+            if action is Action.RESUME and not (suspended or latest.action == action or _holds_suspended(tx, latest)):
                 raise BadRequest(f"Stack {latest.name} is not suspended, so it cannot be resumed.", "NotSupported")
             operations.act(tx, latest, action, Terms(latest.timeout_mins, latest.rollback))
 
@@ -281,6 +278,12 @@ class Lifecycle:
             yield tx, latest
 
 
+def _holds_suspended(tx: Transaction, stack: StackRow) -> bool:
+    """An update that mends a failed resume leaves what that had not reached as it was."""
+    tree = [one.id for one in stacks.subtree(tx.session, stack)]
+    return any(row.action == Action.SUSPEND for row in resources.of_stacks(tx.session, tree))
+
+
 def _begin_delete(tx: Transaction, stack: StackRow, retain: Sequence[str]) -> None:
     operations.act(tx, stack, Action.DELETE, Terms(stack.timeout_mins), {"retain": list(retain)} if retain else None)
 
@@ -306,7 +309,7 @@ def refuse_while_busy(stack: StackRow) -> None:
 def refuse_update(stack: StackRow, doing: str = "Updating") -> None:
     if stack.action == Action.DELETE:
         raise BadRequest(f"{doing} a stack when it is deleting is not supported.", "NotSupported")
-    if stack.action == Action.SUSPEND or (stack.action == Action.RESUME and stack.status != Status.COMPLETE):
+    if stack.action == Action.SUSPEND or (stack.action, stack.status) == (Action.RESUME, Status.IN_PROGRESS):
         raise BadRequest(f"{doing} a stack when it is suspended is not supported.", "NotSupported")
     if stack.is_group:
         raise BadRequest("Updating a group's own stack is not supported: update the group.", "NotSupported")

@@ -183,3 +183,13 @@ def test_retrying_a_delete_spares_what_it_was_to_retain(world, cloud, monkeypatc
     world.lifecycle.retry(stack.row)
     stack.settle("DELETE_COMPLETE")
     assert [machine.name for machine in cloud.machines.values()] == ["db"]
+
+
+def test_an_update_mends_a_failed_resume_and_the_rest_can_then_be_resumed(world, cloud):
+    template = hot({"db": server(), "app": server(["db"])})
+    stack = world.create(template).act("SUSPEND").settle("SUSPEND_COMPLETE")
+    del cloud.machines[stack["db"].physical_id]
+    stack.act("RESUME").settle("RESUME_FAILED")
+    stack.update(template).settle("UPDATE_COMPLETE")
+    stack.act("RESUME").settle("RESUME_COMPLETE")
+    assert cloud.serving() == ["v1", "v1"]
