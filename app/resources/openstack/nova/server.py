@@ -71,9 +71,6 @@ class Server(RestType, PollingServer):
             return Verdict.REPLACE
         return super().judge(resource, change)
 
-    def creating(self) -> Sequence[Stage]:
-        return self.make_room, self.create, self.settle, self.configure, self.record
-
     def updating(self) -> Sequence[Stage]:
         changes = self.update, self.resize, self.rebuild, self.unplug, self.plug, self.reattach
         return self.make_room, self.reclaim, self.settle, *changes, self.reconfigure, self.record
