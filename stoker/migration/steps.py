@@ -90,8 +90,15 @@ class Migration:
         return None
 
     def _export(self, origin: StackRef) -> Json:
+        heat = self.heat()
         with _naming_the_option():
-            export = self.heat().export(origin)
+            export = heat.export(origin)
+        # Heat shows an administrator any project's stack. Its owners would lose it, and it would build in this one.
+        if (owner := export.get("project_id")) and owner != heat.project:
+            raise StokerError(
+                f"{origin.name} belongs to the project {owner}, and this login to Heat is for {heat.project}. "
+                "Use an entry of clouds.yaml for the stack's own project."
+            )
         if problems := judging.unsettled(export):
             raise StokerError(_listed("let it finish, mend it or resume it in Heat first:", problems))
         return export

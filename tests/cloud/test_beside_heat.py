@@ -65,6 +65,19 @@ def test_migrating_a_server_port_and_volume_changes_no_id(cloud, tmp_path):
     assert cloud.network.find_network(ids["net"], ignore_missing=True) is None
 
 
+def test_an_administrator_cannot_migrate_a_tenants_stack_into_their_own_project(cloud, admin, tmp_path):
+    with stoker_up(tmp_path, **KEYSTONE) as stoker, heat(cloud) as theirs:
+        original = theirs.create(hot({"a": resource("OS::Heat::None")}))
+        command = [BIN / "stoker", "migrate", original.id, "--from-cloud", ADMIN_CLOUD, "--same-login"]
+        environment = clean_environment(**cloud_variables("OS_CLIENT_CONFIG_FILE"), STOKER_URL=stoker.url)
+
+        ran = subprocess.run(command, env=environment, capture_output=True, text=True)
+
+        assert ran.returncode == 1 and f"belongs to the project {cloud.current_project_id}" in ran.stderr, ran.stderr
+        assert original.show()["stack_status"] == "CREATE_COMPLETE"
+        assert Stacks.as_user(stoker.url, admin).call("GET", "/stacks").json()["stacks"] == []
+
+
 MEMBER = hot(
     {
         "server": server(

@@ -5,6 +5,8 @@ import pytest
 from tests.cloud.rig import IMAGE, PUBLIC, attr, failing_after, network, ref, routed, server, unique
 from tests.support.world import hot, resource
 
+NO_NETWORK = [{"allocate_network": "none"}]
+
 
 def addresses(cloud, server_id):
     return sorted(a["ip_address"] for port in cloud.network.ports(device_id=server_id) for a in port.fixed_ips)
@@ -122,3 +124,48 @@ def test_a_subnet_moves_to_another_router(stacks, cloud, then_fails):
 
     routers = [one.device_id for one in cloud.network.ports(network_id=ids["net"]) if "router" in one.device_owner]
     assert routers == [ids["router" if then_fails else "other"]]
+
+
+def booted_with(disks, version, policy="Delete", **more):
+    devices = [{"volume_id": ref("root")}, *disks]
+    booted = server(image=None, block_device_mapping_v2=devices, networks=NO_NETWORK, user_data=f"echo {version}")
+    root = resource("OS::Cinder::Volume", size=1, image=IMAGE)
+    return hot({"root": root, "server": booted | {"deletion_policy": policy}} | more)
+
+
+def test_a_second_disk_that_would_be_lost_stops_the_hand_over_unless_it_is_the_replacements(stacks, cloud):
+    scratch = [{"image": IMAGE, "volume_size": 1, "boot_index": -1, "delete_on_termination": True}]
+    stack = stacks.create(booted_with([], 1))
+
+    stack.roll_back_from(booted_with(scratch, 2, **failing_after("server")))
+    ids = stack.update(booted_with(scratch, 3)).ids()
+    [disk] = {one["id"] for one in cloud.compute.get_server(ids["server"]).attached_volumes} - {ids["root"]}
+
+    assert f"would delete volume {disk}" in stack.update(booted_with(scratch, 4), "UPDATE_FAILED").reason
+    assert stack.update(booted_with(scratch, 3)).ids() == ids
+    assert servers_of(cloud, disk) == [ids["server"]]
+
+
+def test_a_retained_server_is_not_deleted_for_its_boot_volume(stacks, cloud):
+    stack = stacks.create(booted_with([], 1, "Retain"))
+    ids = stack.ids()
+
+    reason = stack.update(booted_with([], 2, "Retain"), "UPDATE_FAILED").reason
+
+    assert stack.update(booted_with([], 1)).ids() == ids
+    assert "it is retained" in reason and servers_of(cloud, ids["root"]) == [ids["server"]]
+
+
+def test_a_retained_subnet_is_not_deleted_for_its_range(stacks, cloud):
+    def template(policy, **more):
+        resources = network(**more)
+        return hot(resources | {"subnet": resources["subnet"] | {"deletion_policy": policy}})
+
+    stack = stacks.create(template("Retain"))
+    ids, replaced = stack.ids(), {"tenant_id": cloud.current_project_id}
+
+    assert "it is retained" in stack.update(template("Retain", **replaced), "UPDATE_FAILED").reason
+    assert cloud.network.get_subnet(ids["subnet"]).cidr == "10.77.0.0/24"
+
+    assert stack.update(template("Delete")).ids() == ids
+    assert stack.update(template("Delete", **replaced)).ids()["subnet"] != ids["subnet"]

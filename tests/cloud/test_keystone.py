@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from tests.cloud.rig import Stack, Stacks, unique
 from tests.support.servers import wait_until
@@ -131,3 +133,20 @@ def test_a_quota_fails_the_stack_in_the_clouds_words(service, join, admin):
     with Stacks.as_user(service.url, ann) as stacks:
         assert "Quota exceeded" in stacks.start(hot({"a": NET})).wait("CREATE_FAILED").reason
     admin.network.delete_quota(ann.current_project_id)
+
+
+def test_another_members_key_pair_of_the_same_name_is_left_alone(service, join):
+    ann, bob, name = join("member"), join("member"), unique()
+    template = lambda saved: hot({"key": resource("OS::Nova::KeyPair", name=name, save_private_key=saved)})  # noqa: E731
+    made = Stacks.as_user(service.url, ann).create(template(False))
+    stack = Stack(Stacks.as_user(service.url, bob), made.name, made.id)
+    public = Ed25519PrivateKey.generate().public_key().public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+    bob.compute.create_keypair(name=name, public_key=public)
+    try:
+        assert "already exists" in stack.update(template(True), "UPDATE_FAILED").reason
+        stack.delete()
+
+        assert bob.compute.get_keypair(name).public_key == public
+    finally:
+        for user in (ann, bob):
+            user.compute.delete_keypair(name)

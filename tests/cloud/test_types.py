@@ -198,18 +198,30 @@ def test_load_balancer_types(stacks, cloud):
                     "OS::Octavia::HealthMonitor", pool=pool, type="TCP", delay=5 + v, timeout=3, max_retries=3
                 ),
             },
-            {"members": attr("pool", "members")},
+            {
+                "members": attr("pool", "members"),
+                "default": attr("listener", "default_pool_id"),
+                "listeners": attr("balancer", "show", "listeners"),
+                "pools": attr("balancer", "pools"),
+            },
         )
 
     stack = stacks.create(template(1))
     ids = stack.ids()
-    assert stack.outputs() == {"members": [{"id": ids["member"]}]} and stack.drift() == {}
+    assert stack.outputs() == {
+        "members": [{"id": ids["member"]}],
+        "default": ids["pool"],
+        "listeners": [{"id": ids["listener"]}],
+        "pools": [{"id": ids["pool"]}],
+    }
+    assert stack.drift() == {}
 
     assert stack.update(template(2)).act("check").ids() == ids and stack.drift() == {}
     assert cloud.load_balancer.get_pool(ids["pool"]).session_persistence is None
 
     pool = stack.update(template(2, "TCP")).ids()["pool"]
     assert cloud.load_balancer.get_listener(ids["listener"]).default_pool_id == pool != ids["pool"]
+    assert stack.outputs()["default"] == pool
 
 
 def test_a_resize_that_is_cancelled_is_undone(stacks, cloud):
@@ -262,3 +274,57 @@ def test_external_resources_are_read_and_left_alone(stacks, cloud):
     assert outputs["cidr"] == "10.77.0.0/24" and outputs["ip"].startswith("10.77.0.") and stack.drift() == {}
     stack.delete()
     assert cloud.compute.get_server(ids["server"]).status == "ACTIVE"
+
+
+def test_a_volume_that_was_extended_outside_fails_no_update(stacks, cloud):
+    sized = lambda size: hot({"volume": resource("OS::Cinder::Volume", size=size)})  # noqa: E731
+    stack = stacks.create(sized(1))
+    ids = stack.ids()
+    cloud.volume.extend_volume(ids["volume"], 3)
+    wait_until(lambda: cloud.volume.get_volume(ids["volume"]).size == 3, PATIENCE, interval=0.25)
+
+    assert stack.drift(repair=True) == {"volume": ["size"]}
+    assert stack.wait("UPDATE_COMPLETE").update(sized(1)).update(sized(2)).ids() == ids
+    assert "Shrinking volume is not supported" in stack.update(sized(1), "UPDATE_FAILED").reason
+
+
+def test_attributes_follow_floating_ips_and_a_boot_volume(stacks):
+    def template(associated):
+        machine = server(
+            image=None,
+            block_device_mapping_v2=[{"volume_id": ref("root")}],
+            networks=[{"port": ref("a")}, {"port": ref("b")}, {"port": ref("c"), "floating_ip": ref("own")}],
+        )
+        floating = resource("OS::Neutron::FloatingIP", floating_network=PUBLIC)
+        resources = {name: resource("OS::Neutron::Port", network=ref("net")) for name in "abc"} | {
+            "root": resource("OS::Cinder::Volume", size=1, image=IMAGE),
+            "server": machine,
+            "own": floating,
+            "loose": floating,
+            "direct": resource("OS::Neutron::FloatingIP", ["server"], floating_network=PUBLIC, port_id=ref("a")),
+        }
+        if associated:
+            resources["association"] = resource(
+                "OS::Neutron::FloatingIPAssociation", ["server"], floatingip_id=ref("loose"), port_id=ref("b")
+            )
+        outputs = {name: attr(name, "floating_ip_address") for name in ("own", "loose", "direct")} | {
+            "ips": attr("server", "networks", ref("net")),
+            "addresses": attr("server", "addresses", ref("net")),
+            "first": attr("server", "first_address"),
+            "status": attr("root", "status"),
+            "led_to": attr("own", "port_id"),
+        }
+        return hot(routed() | resources, outputs)
+
+    def has_floating(*names):
+        said = stack.outputs()
+        assert sorted(said["ips"][3:]) == sorted(said[name] for name in names)
+        assert [one["OS-EXT-IPS:type"] for one in said["addresses"]] == ["fixed"] * 3 + ["floating"] * len(names)
+        assert (said["first"], said["status"], said["led_to"]) == (said["ips"][0], "in-use", stack.ids()["c"])
+
+    stack = stacks.create(template(True))
+    has_floating("own", "loose", "direct")
+    stack.act("check")
+    has_floating("own", "loose", "direct")
+    stack.update(template(False))
+    has_floating("own", "direct")

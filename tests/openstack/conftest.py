@@ -21,7 +21,7 @@ class Neutron:
         self.reset(lambda: 0)
 
     def reset(self, clock):
-        self.things = {"networks": {}, "security_groups": {}, "segments": {}}
+        self.things = {"networks": {}, "security_groups": {}, "segments": {}, "subnets": {}}
         self.clock, self.calls = clock, []
         # Answers that the next writes get: (status, message, headers, whether the write is done all the same).
         self.faults = []

@@ -10,14 +10,17 @@ from pathlib import Path
 
 import pytest
 
+from app.contract import UNKNOWN
 from app.contract.schema import conform
 from app.engine.implied import with_implied_dependencies
+from app.resources.aws.instance import Instance
 from app.resources.openstack import fields
 from app.resources.openstack.listing import MISSING
 from app.resources.openstack.neutron.networks import Subnet
 from app.resources.openstack.neutron.ports import Port
 from app.resources.openstack.neutron.security_groups import essence
 from app.resources.openstack.nova import interfaces, user_data
+from app.resources.openstack.provider import OpenStack
 from app.service.requests import StackRequest
 from app.service.types import list_types
 from app.template.diagnostics import TemplateError
@@ -167,3 +170,34 @@ def test_the_guide_lists_exactly_the_types_that_are_missing():
     rows = re.findall(r"^\| `([\w:]+)` \| (.*) \|$", section, re.MULTILINE)
 
     assert [f"{prefix}::{name}" for prefix, names in rows for name in names.split(", ")] == MISSING
+
+
+def test_after_an_import_a_name_may_be_rewritten_as_its_id(world, neutron):
+    net = neutron.add("networks", name="private")
+    found = neutron.add("subnets", network_id=net["id"], cidr="10.0.0.0/24")
+    stack = world.create(hot({"a": subnet(network="private")}), imports={"a": found["id"]})
+
+    stack.update(hot({"a": subnet(network=net["id"])})).settle("UPDATE_COMPLETE")
+
+    assert list(neutron.things["subnets"]) == [stack["a"].physical_id] == [found["id"]]
+
+
+@pytest.mark.parametrize(
+    ("device", "refused"),
+    [
+        ({"Ebs": {"SnapshotId": "a"}}, []),
+        ({"Ebs": {"SnapshotId": UNKNOWN}}, []),
+        ({"Ebs": {"SnapshotId": "a", "Iops": 100, "VolumeType": "io1"}}, ["Iops", "VolumeType"]),
+        ({"Ebs": {"SnapshotId": "a"}, "NoDevice": {}}, ["NoDevice"]),
+        ({"Ebs": {"VolumeSize": "1"}}, ["A block device without Ebs.SnapshotId"]),
+        ({"VirtualName": "ephemeral0"}, ["VirtualName", "A block device without Ebs.SnapshotId"]),
+    ],
+)
+def test_an_instances_block_devices_have_heats_keys_and_say_what_is_not_supported(device, refused):
+    given = {"ImageId": "a", "InstanceType": "a", "BlockDeviceMappings": [{"DeviceName": "vdb", **device}]}
+
+    properties, problems = conform(Instance.properties, given)
+
+    assert problems == []
+    messages = [problem.message for problem in Instance(OpenStack()).validate(properties)]
+    assert messages == [f"{what} is not supported." for what in refused]

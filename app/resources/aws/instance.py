@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from app.contract import Change, Context, Json, Kind, Problem, Resource, Verdict, is_known
+from app.contract import UNKNOWN, Change, Context, Json, Kind, Problem, Resource, Verdict, is_known
 from app.contract.cloud import Declarations, Declared
 from app.contract.schema import conform
 from app.resources.aws.launch_configuration import KEY_AND_VALUE
@@ -13,6 +13,7 @@ from app.resources.openstack.nova.server import Server
 from app.resources.openstack.staged import CloudType, Job
 
 _AS_NOVA = {"InstanceType": "flavor", "NetworkInterfaces": "networks", "SubnetId": "networks", "Tags": "metadata"}
+_REFUSED = "Not supported: a template that sets it is refused."
 
 
 class Instance(Server):
@@ -50,12 +51,15 @@ class Instance(Server):
                 "Ebs": mapping(
                     "The volume.",
                     {
-                        "SnapshotId": reference("cinder.snapshot", "What fills it.", required=True),
+                        "SnapshotId": reference("cinder.snapshot", "What fills it. Without one the volume is refused."),
                         "VolumeSize": text("In GiB."),
                         "DeleteOnTermination": flag("Whether it is deleted with the instance.", default=True),
+                        "Iops": field(Kind.NUMBER, _REFUSED),
+                        "VolumeType": text(_REFUSED),
                     },
-                    required=True,
                 ),
+                "NoDevice": mapping(_REFUSED),
+                "VirtualName": text(_REFUSED),
             },
         ),
     }
@@ -67,8 +71,10 @@ class Instance(Server):
     def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
         for key in ("SecurityGroups", "SecurityGroupIds"):
             yield from fields.at_most_one(given, key, "NetworkInterfaces")
+        refused = list(_device_problems(given["BlockDeviceMappings"]))
+        yield from refused
         try:
-            if is_known(dict(given)):
+            if is_known(dict(given)) and not refused:
                 _as_server(given)
         except (ValueError, TypeError) as error:
             yield Problem(str(error))
@@ -100,6 +106,20 @@ class Instance(Server):
         return {**image, "InstanceType": live["flavor"]["id"], "KeyName": live["key_name"], "Tags": tags}
 
 
+def _device_problems(devices: Json) -> Iterator[Problem]:
+    for index, device in fields.maps_in(devices):
+        here, ebs = ("BlockDeviceMappings", index), device["Ebs"] if isinstance(device["Ebs"], Mapping) else {}
+        for values, path, keys in (
+            (device, here, ("NoDevice", "VirtualName")),
+            (ebs, (*here, "Ebs"), ("Iops", "VolumeType")),
+        ):
+            for key in keys:
+                if values.get(key) is not UNKNOWN and values.get(key) not in (None, ""):
+                    yield Problem(f"{key} is not supported.", (*path, key))
+        if device["Ebs"] is not UNKNOWN and ebs.get("SnapshotId") in (None, ""):
+            yield Problem("A block device without Ebs.SnapshotId is not supported.", here)
+
+
 def _as_server(given: Mapping[str, Json]) -> dict[str, Json]:
     listed = [
         one if isinstance(one, Mapping) else {"NetworkInterfaceId": one} for one in given["NetworkInterfaces"] or ()
@@ -120,6 +140,7 @@ def _as_server(given: Mapping[str, Json]) -> dict[str, Json]:
             "delete_on_termination": one["Ebs"]["DeleteOnTermination"],
         }
         for one in given["BlockDeviceMappings"] or ()
+        if one["Ebs"]  # an external instance's properties are not validated
     ]
     values = {
         "image": given["ImageId"],

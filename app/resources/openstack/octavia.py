@@ -40,9 +40,15 @@ class _Part(RestType):
         }
         return {**parents, **{key: value for key, value in live.items() if key != "provider"}}  # which has aliases
 
-
-def _with_ids(value: Json, ids: Sequence[str]) -> Json:
-    return [{"id": one} for one in dict.fromkeys([*(item["id"] for item in value or ()), *ids])]
+    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
+        """News is a part's id, under the key at which Octavia shows it."""
+        if name == "show":
+            return {key: self.amended(key, item, news) for key, item in value.items()}
+        if not (ids := [told[name] for told in news if name in told]):
+            return value
+        if name.endswith("_id"):
+            return ids[-1]
+        return [{"id": one} for one in dict.fromkeys([*(item["id"] for item in value or ()), *ids])]
 
 
 class LoadBalancer(_Part):
@@ -50,7 +56,7 @@ class LoadBalancer(_Part):
 
     name = "OS::Octavia::LoadBalancer"
     collection = LOAD_BALANCERS
-    follows_news = ("pools",)
+    follows_news = ("pools", "show")
     properties = {
         "vip_subnet": reference("neutron.subnet", "Where its address is from.", required=True, wire="vip_subnet_id"),
         "vip_address": text("Its address.", like="ip_addr"),
@@ -72,9 +78,6 @@ class LoadBalancer(_Part):
         flavor_id="Its flavor.",
     )
 
-    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
-        return _with_ids(value, [told["pool"] for told in news])
-
 
 class Listener(_Part):
     """A port on which a load balancer listens."""
@@ -82,6 +85,7 @@ class Listener(_Part):
     name = "OS::Octavia::Listener"
     collection = LISTENERS
     exclusive = ("loadbalancer", "protocol_port")
+    follows_news = ("default_pool_id", "show")
     properties = {
         "loadbalancer": reference("octavia.loadbalancer", "Its load balancer.", required=True, wire="loadbalancer_id"),
         "protocol": _PROTOCOL,
@@ -104,6 +108,15 @@ class Listener(_Part):
         if given["protocol"] == "TERMINATED_HTTPS":
             yield from fields.at_least_one(given, "default_tls_container_ref")
 
+    def record(self, job: Job) -> None:
+        super().record(job)
+        live = self.existing(job)
+        pool = live["default_pool_id"] if job.given["default_pool"] else None
+        job.tell_each({one: {"listeners": job.id} for one in (live["loadbalancers"][0]["id"], pool) if one})
+
+    def news_for(self, resource: Resource) -> list[Json]:
+        return [] if resource.properties.get("default_pool") else super().news_for(resource)
+
 
 class Pool(_Part):
     """The servers that share a listener's traffic."""
@@ -111,7 +124,7 @@ class Pool(_Part):
     name = "OS::Octavia::Pool"
     collection = POOLS
     exclusive = ("listener",)
-    follows_news = ("members", "healthmonitor_id")
+    follows_news = ("members", "healthmonitor_id", "listeners", "show")
     properties = {
         "listener": reference("octavia.listener", "The listener that it serves.", wire="listener_id"),
         "loadbalancer": reference("octavia.loadbalancer", "Its load balancer.", wire="loadbalancer_id"),
@@ -157,11 +170,9 @@ class Pool(_Part):
 
     def record(self, job: Job) -> None:
         super().record(job)
-        job.tell(self.existing(job)["loadbalancers"][0]["id"], {"pool": job.id})
-
-    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
-        ids = [told[name] for told in news if name in told]
-        return _with_ids(value, ids) if name == "members" else [value, *ids][-1]
+        live = self.existing(job)
+        served = {one["id"]: {"default_pool_id": job.id} for one in live["listeners"] if job.given["listener"]}
+        job.tell_each({live["loadbalancers"][0]["id"]: {"pools": job.id}, **served})
 
 
 class PoolMember(_Part):

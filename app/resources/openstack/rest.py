@@ -15,6 +15,17 @@ _STRANGERS, _SENT = "strangers", "sent"
 _CERTAIN = "certain"  # every attempt at creating it that failed was turned away, so there is nothing to look for
 
 
+def refuse_to_delete_retained(other: Resource) -> None:
+    """Call it before a hand-over deletes what `other` stands for."""
+    if other.is_retained:
+        raise ResourceFailed(
+            f"{other.physical_id} would have to be deleted, since both cannot exist at once, but it is retained: it "
+            "has deletion_policy Retain, is external, or was adopted by an operation that has not succeeded. "
+            "Change that in an update of its own first, or delete it yourself.",
+            kind="Conflict",
+        )
+
+
 class RestType(CloudType):
     collection: ClassVar[Collection]
     # The key that takes the create token, unless the template sets it.
@@ -71,6 +82,8 @@ class RestType(CloudType):
 
     def give_way(self, job: Job, other: Resource) -> bool | None:
         """Free what `other` holds. By default it is deleted, and a rollback makes it again."""
+        if other.is_retained and self._is_there(job.cloud.get(self.where(job), other.physical_id or "")):
+            refuse_to_delete_retained(other)
         job.cloud.delete(self.where(job), other.physical_id or "")
         return not self.lingers or not self._is_there(job.cloud.get(self.where(job), other.physical_id or ""))
 

@@ -84,13 +84,31 @@ class Job:
         """Like `value`, with the ids that were used."""
         return fields.respelled(self.schema, {key: self.given[key]}, self.recall)[key]
 
+    def learn_ids(self) -> None:
+        """Note what its names stand for, as a create would have. One that no longer stands for anything is left."""
+
+        def recall(kind: str, name: str) -> str:
+            with suppress(ResourceFailed):
+                return self.recall(kind, name)
+            return name
+
+        fields.respelled(self.schema, self.given, recall)
+
     def tell(self, thing_id: str | None, news: Json = None) -> None:
         """Attributes are stored, so a thing that this resource changed is told. None withdraws what was said."""
-        if thing_id:
-            self.ctx.data[_TOLD] = True
-            self.ctx.documents.put(_NEWS, self.ctx.token, news, thing_id)
-        elif self.ctx.data.get(_TOLD):
-            self.ctx.documents.remove(_NEWS, self.ctx.token)
+        self.tell_each({thing_id: news} if thing_id else {})
+
+    def tell_each(self, news: Mapping[str, Json]) -> None:
+        """By the things' ids. This takes the place of all that it said before."""
+        ctx, told = self.ctx, list(news.items())
+        if most := max(len(told), ctx.data.get(_TOLD, 0)):
+            ctx.data[_TOLD] = most
+        for index in range(most):
+            document_id = f"{ctx.token}/{index}" if index else ctx.token
+            if index < len(told):
+                ctx.documents.put(_NEWS, document_id, told[index][1], told[index][0])
+            else:
+                ctx.documents.remove(_NEWS, document_id)
 
     def saw(self, live: Json) -> Json:
         self.seen = (self.cloud.writes, live)
@@ -98,6 +116,11 @@ class Job:
 
 
 Stage = Callable[[Job], bool | None]  # False: not done yet, so run it again later
+
+
+def news_about(resource: Resource, thing_id: str) -> list[Json]:
+    """What the resources of its project have told that thing, oldest first."""
+    return [told.body for told in resource.documents.find(_NEWS, thing_id)]
 
 
 class CloudType(ResourceType):
@@ -126,6 +149,9 @@ class CloudType(ResourceType):
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
         """Its attributes."""
         return {**{name: live.get(name) for name in self.attributes}, "show": live}
+
+    def news_for(self, resource: Resource) -> list[Json]:
+        return news_about(resource, resource.physical_id or "")
 
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
         """An attribute, given what other resources have told it."""
@@ -210,7 +236,7 @@ class CloudType(ResourceType):
     def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
         value = super().attribute(resource, name, ())
         if name in self.follows_news and resource.physical_id:
-            news = [told.body for told in resource.documents.find(_NEWS, resource.physical_id)]
+            news = self.news_for(resource)
             value = self.amended(name, value, news) if news else value
         return select_path(value, path)
 
@@ -251,6 +277,7 @@ class CloudType(ResourceType):
     def handle_adopt(self, ctx: Context) -> None:
         """Whatever state it is in: a stopped server is as much the stack's as a running one."""
         with self.job(ctx) as job:
+            job.learn_ids()
             self.record(job)
 
     def exists(self, ctx: Context) -> bool:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 
-from app.contract import Json, Problem, Range, ResourceFailed
+from app.contract import Context, Json, Problem, Range, ResourceFailed
 from app.resources.openstack import fields
 from app.resources.openstack.faults import IN_USE_SECONDS, Busy
 from app.resources.openstack.fields import DESCRIPTION, NAME, flag, integer, mapping, reference, shown, text
@@ -13,6 +13,7 @@ from app.resources.openstack.rest import RestType
 from app.resources.openstack.staged import Job, Stage
 
 _STAMP = "stoker_token"  # the key of its metadata that takes the create token
+_ASKED = "asked_size"  # in `ctx.data`: the template's last size. A repair passes the real one off as the old one.
 _SOURCES = ("snapshot_id", "image", "source_volid", "backup_id")
 _AT_REST = ("available", "in-use")
 _CHANGING = (
@@ -31,7 +32,7 @@ class Volume(RestType):
     healthy = _AT_REST
     lingers = True
     beyond_repair = ("NotFound",)  # a replacement would be empty
-    follows_news = ("status", "attachments", "attachments_list")
+    follows_news = ("status", "attachments", "attachments_list", "show")
     properties = {
         "size": integer("In GiB. By default that of what it is made from.", update=True, constraints=[Range(1)]),
         "name": NAME,
@@ -96,10 +97,11 @@ class Volume(RestType):
         job.ctx.physical_id = job.saw(made)["id"]
 
     def update(self, job: Job) -> None:
-        # A rollback leaves it larger, since it cannot go back.
         size, wanted = self.existing(job)["size"], job.given["size"]
-        if job.touches("size") and wanted and wanted < size and not job.undoing:
-            raise ResourceFailed("Shrinking volume is not supported.", kind="NotSupported")
+        if job.touches("size") and wanted and wanted < size:
+            if wanted < (job.ctx.data.get(_ASKED, job.old["size"]) or 0) and not job.undoing:
+                raise ResourceFailed("Shrinking volume is not supported.", kind="NotSupported")
+            job.ctx.note(f"It keeps its {size} GiB, since a volume cannot shrink to {wanted}.")
         if body := self.body(job, [key for key in ("name", "description") if job.touches(key)]):
             job.cloud.update(VOLUMES, job.id, body)
         if job.touches("metadata"):
@@ -145,6 +147,7 @@ class Volume(RestType):
         return False
 
     def configure(self, job: Job) -> None:
+        job.ctx.data[_ASKED] = job.given["size"]
         if job.touches("read_only") and bool(job.given["read_only"]) != _is_read_only(self.existing(job)):
             job.cloud.act(VOLUMES, job.id, "os-update_readonly_flag", {"readonly": bool(job.given["read_only"])})
 
@@ -154,6 +157,10 @@ class Volume(RestType):
             raise Busy(f"Volume in use: its status is {status}.", patience=IN_USE_SECONDS)
         return status in (None, "deleting") or (status not in _CHANGING and super().delete(job))
 
+    def handle_adopt(self, ctx: Context) -> None:
+        ctx.data[_ASKED] = ctx.properties["size"]
+        super().handle_adopt(ctx)
+
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
         as_text = {key: str(live.get(key)) for key in ("size", "encrypted", "attachments", "multiattach")}
         renamed = {"display_name": live["name"], "display_description": live["description"]}
@@ -162,6 +169,8 @@ class Volume(RestType):
 
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
         attachments = news[-1]["attachments"]
+        if name == "show":
+            return {**value, "status": "in-use", "attachments": attachments}
         return {"status": "in-use", "attachments": str(attachments), "attachments_list": attachments}[name]
 
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
@@ -181,6 +190,11 @@ def _is_read_only(live: Json) -> bool:
 
 def _is_on(volume: Json, server_id: str) -> bool:
     return volume is not None and any(one["server_id"] == server_id for one in volume["attachments"])
+
+
+def news_of(volume: Json) -> Json:
+    """What a volume is told once it is attached."""
+    return {"attachments": volume["attachments"]}
 
 
 def attach(job: Job, server_id: str, volume_id: str, device: str | None) -> Json:
@@ -239,7 +253,7 @@ class VolumeAttachment(LinkType):
 
     def tie(self, job: Job, link: Link) -> bool:
         if volume := attach(job, link["instance_uuid"], link["volume_id"], link["mountpoint"]):
-            job.tell(volume["id"], {"attachments": volume["attachments"]})
+            job.tell(volume["id"], news_of(volume))
         return volume is not None
 
     def untie(self, job: Job, link: Link) -> bool:

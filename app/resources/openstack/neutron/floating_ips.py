@@ -20,6 +20,11 @@ def _routes_out(others: Declarations) -> list[str]:
     return [*base.router_interfaces(others), *(one.name for one in others.of_type("OS::Neutron::Router"))]
 
 
+def news_of(live: Json) -> Json:
+    """What a floating IP and its port are told once the one leads to the other."""
+    return {key: live.get(key) for key in (*_ASSOCIATION, "floating_ip_address")}
+
+
 class FloatingIP(NeutronType):
     """An address on an external network, which can lead to any port."""
 
@@ -80,6 +85,11 @@ class FloatingIP(NeutronType):
         if job.given["port_id"] and not self.existing(job)["port_id"]:
             job.saw(job.cloud.update(FLOATING_IPS, job.id, self.body(job, ["port_id"])))
 
+    def record(self, job: Job) -> None:
+        super().record(job)
+        live = self.existing(job)
+        job.tell(live["port_id"] if job.given["port_id"] else None, news_of(live))
+
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
         return news[-1][name]
 
@@ -113,7 +123,7 @@ class FloatingIPAssociation(LinkType):
         if "port_id" not in body:
             raise ResourceFailed("port_id is empty.", kind="StackValidationFailed")
         live = job.cloud.update(FLOATING_IPS, link["floatingip_id"], body)
-        job.tell(live["id"], {key: live.get(key) for key in _ASSOCIATION})
+        job.tell_each(dict.fromkeys((live["id"], live["port_id"]), news_of(live)))
 
     def untie(self, job: Job, link: Link) -> None:
         if self.present(job, [link]):

@@ -10,6 +10,7 @@ from app.resources.openstack.fields import DESCRIPTION, NAME, flag, integer, lis
 from app.resources.openstack.names import FLOATING_IPS, NETWORKS, PORTS, SUBNETS
 from app.resources.openstack.neutron import base
 from app.resources.openstack.neutron.base import ADMIN_STATE, PORT_SECURITY, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
+from app.resources.openstack.rest import refuse_to_delete_retained
 from app.resources.openstack.staged import Job
 
 _LOOSENED = "loosened"  # in `ctx.data`: the floating IPs that it took off the port that it replaces
@@ -158,6 +159,8 @@ class Port(NeutronType):
         theirs = job.cloud.get(PORTS, other.physical_id or "")
         if theirs is None or theirs["network_id"] != job.recalled("network"):
             return None
+        if self._same_mac(job, other):  # while it still has its floating IPs
+            refuse_to_delete_retained(other)
         for floating in list(job.cloud.list(FLOATING_IPS, port_id=theirs["id"])):
             job.ctx.data.setdefault(_LOOSENED, {})[floating["id"]] = floating["fixed_ip_address"]
             job.cloud.update(FLOATING_IPS, floating["id"], {"port_id": None})

@@ -42,6 +42,12 @@ def _device(given: Mapping[str, Json]) -> dict[str, Json]:
     return {**blank, **{key: value for key, value in local.items() if value}, **chosen}
 
 
+def volumes_named(given: Mapping[str, Json]) -> set[str]:
+    """The names or ids, as the template has them."""
+    listed = (*(given["block_device_mapping"] or ()), *(given["block_device_mapping_v2"] or ()))
+    return {one["volume_id"] for one in listed if one["volume_id"]}
+
+
 def existing_volumes(values: Mapping[str, Json]) -> dict[str, dict[str, Json]]:
     """The devices that only one server can have, by their volume's id."""
     return {one["uuid"]: one for one in block_devices(values) if one["source_type"] == "volume"}

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from app.contract import Json, Resource, ResourceFailed
+from app.contract import Action, Json, Resource, ResourceFailed
 from app.resources.openstack.cinder import volumes
 from app.resources.openstack.names import PORTS, SERVERS, VOLUMES
 from app.resources.openstack.nova import devices, interfaces
+from app.resources.openstack.rest import refuse_to_delete_retained
 from app.resources.openstack.staged import Job
 
 
@@ -29,17 +30,20 @@ def _give_way(job: Job, other: Resource, fixed: Sequence[Json], disks: Sequence[
         attached = {one["id"]: one for one in server["os-extended-volumes:volumes_attached"]}
         held = [one for one in disks if one in attached]
         roots = [one for one in held if _boots_from(job, server, one)]
+        ports = [p for p in interfaces.ports_of(job, server["id"]) if any(interfaces.fits(one, p) for one in fixed)]
         # One that is being built may yet take what it asked for, and Nova detaches nothing from it.
-        if roots or server["status"] in ("BUILD", "ERROR"):
-            if doomed := [one for one in held if attached[one].get("delete_on_termination")]:
-                raise ResourceFailed(
-                    f"Server {server['id']} has to go to free volume {doomed[0]}, and delete_on_termination would "
-                    "delete the volume with it."
-                )
+        if roots or server["status"] == "BUILD" or (server["status"] == "ERROR" and (held or ports)):
             if server.get("OS-EXT-STS:task_state") != "deleting":
+                refuse_to_delete_retained(other)
+                precious = list(attached) if roots and not _is_abandoned(job, other) else held
+                if doomed := [one for one in precious if attached[one].get("delete_on_termination")]:
+                    raise ResourceFailed(
+                        f"Server {server['id']} has to go to free volume {(roots or held)[0]}, and "
+                        f"delete_on_termination would delete volume {doomed[0]} with it. If that may be lost, delete "
+                        "the server yourself and update again."
+                    )
                 job.cloud.delete(SERVERS, server["id"])
             return False
-        ports = [p for p in interfaces.ports_of(job, server["id"]) if any(interfaces.fits(one, p) for one in fixed)]
         for port in ports:
             interfaces.detach(job, server["id"], port["id"])
         if False in [volumes.detach(job, server["id"], one) for one in held] or ports:
@@ -49,6 +53,11 @@ def _give_way(job: Job, other: Resource, fixed: Sequence[Json], disks: Sequence[
         if any(interfaces.fits(one, port) and not one["port"] for one in fixed):
             job.cloud.delete(PORTS, port["id"])
     return True
+
+
+def _is_abandoned(job: Job, other: Resource) -> bool:
+    """The stack is returning to the server that it replaced, or it was never finished. Nothing will want it back."""
+    return job.changed is not None or (other.action == Action.CREATE and "show" not in other.attributes)
 
 
 def _boots_from(job: Job, server: Json, volume_id: str) -> bool:

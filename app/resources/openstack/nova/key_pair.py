@@ -3,12 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from app.contract import UNKNOWN, Attribute, Context, Json, Length, Resource
+from app.contract import UNKNOWN, Action, Attribute, Context, Json, Length, Resource
 from app.resources.openstack.client import Collection
 from app.resources.openstack.fields import flag, reference, text
 from app.resources.openstack.names import KEY_PAIRS
 from app.resources.openstack.rest import RestType
 from app.resources.openstack.staged import Job, Stage
+
+
+def _is_key_of(resource: Resource, live: Json) -> bool:
+    """Each user has key pairs of their own, so the name may lead to another key than the one that was made."""
+    known = resource.attributes
+    public = known.get("public_key") or resource.properties.get("public_key")
+    if live is None or (known.get("show") or live).get("user_id") != live.get("user_id"):
+        return False
+    return not public or public.split() == live["public_key"].split()
 
 
 class KeyPair(RestType):
@@ -62,10 +71,31 @@ class KeyPair(RestType):
         job.ctx.physical_id = made["name"]
         if (private := made.pop("private_key", None)) and job.given["save_private_key"]:
             job.ctx.attributes["private_key"] = private
-        job.saw(made)
+        job.ctx.attributes.update(public_key=made["public_key"], show=job.saw(made))
+
+    def read(self, job: Job) -> Json:
+        live = super().read(job)
+        taking_over = job.ctx.is_retained and not job.ctx.attributes
+        return live if taking_over or _is_key_of(job.ctx, live) else None
+
+    def give_way(self, job: Job, other: Resource) -> bool | None:
+        live = job.cloud.get(self.where(job), other.physical_id or "")
+        return super().give_way(job, other) if _is_key_of(other, live) else None
+
+    def delete(self, job: Job) -> None:
+        if not job.id or (live := job.cloud.get(self.where(job), job.id)) is None:
+            return
+        staying = (other for other in self.rivals(job) if other.physical_id == job.id and other.action != Action.DELETE)
+        if any(_is_key_of(other, live) for other in staying):
+            return
+        if _is_key_of(job.ctx, live):
+            job.cloud.delete(self.where(job), job.id)
+        else:
+            job.ctx.note(f"The key pair {job.id} that this user has is not the stack's, and was left as it is.")
 
     def candidates(self, job: Job, key: Mapping[str, Json]) -> Iterator[Json]:
-        return filter(None, [job.cloud.get(self.where(job), key["name"])])
+        live = job.cloud.get(self.where(job), key["name"])
+        return iter([live] if _is_key_of(job.ctx, live) else [])
 
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
         return {**super().describe(job, live), "private_key": job.ctx.attributes.get("private_key") or ""}

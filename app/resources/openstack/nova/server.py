@@ -3,6 +3,7 @@
 import json
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import ClassVar
 
 from app.contract import (
     Change,
@@ -19,13 +20,13 @@ from app.contract import (
 from app.contract.cloud import Declarations, Declared
 from app.resources.openstack import fields
 from app.resources.openstack.cinder import volumes
-from app.resources.openstack.names import PORTS, SERVERS, exactly
-from app.resources.openstack.neutron import base
+from app.resources.openstack.names import PORTS, SERVERS, VOLUMES, exactly
+from app.resources.openstack.neutron import base, floating_ips
 from app.resources.openstack.nova import devices, interfaces, server_schema, user_data
 from app.resources.openstack.nova.handover import make_room_for
 from app.resources.openstack.nova.interfaces import MANAGED, OWN
 from app.resources.openstack.rest import RestType
-from app.resources.openstack.staged import Job, Stage
+from app.resources.openstack.staged import Job, Stage, news_about
 from app.resources.software.records import configs_for
 from app.resources.software.server import PollingServer
 
@@ -55,6 +56,7 @@ class Server(RestType, PollingServer):
     attributes = server_schema.ATTRIBUTES
     pending = ("BUILD", "REBUILD", "RESIZE", "REVERT_RESIZE", "REBOOT", "HARD_REBOOT", "PASSWORD")
     healthy = ("ACTIVE",)
+    follows_news: ClassVar[Sequence[str]] = ("addresses", "networks")
     lingers = holds_exclusively = True
 
     def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
@@ -76,7 +78,7 @@ class Server(RestType, PollingServer):
         return self.make_room, self.reclaim, self.settle, *changes, self.reconfigure, self.record
 
     def deleting(self) -> Sequence[Stage]:
-        return self.delete, self.vanish, self.delete_ports
+        return self.delete, self.vanish, self.delete_ports, self.withdraw_news
 
     # Creating
 
@@ -331,8 +333,10 @@ class Server(RestType, PollingServer):
             job.ctx.data[MANAGED] = [
                 one["id"] for one in (interfaces.matched(wanted, ports) if wanted else ports) if one
             ]
-        addresses = interfaces.addresses(job, live, ports)
-        networks = {network: [one["addr"] for one in listed] for network, listed in addresses.items()}
+        floating = interfaces.floating_ips_of(job, live, ports)
+        addresses = interfaces.with_floating(interfaces.addresses(job, live, ports), floating)
+        networks = interfaces.plain(addresses)
+        self._tell_what_it_holds(job, live, floating)
         return {
             **{key: live.get(key) for key in ("name", "accessIPv4", "accessIPv6", "tags")},
             "instance_name": live.get("OS-EXT-SRV-ATTR:instance_name"),
@@ -341,6 +345,25 @@ class Server(RestType, PollingServer):
             "first_address": next((listed[0] for listed in networks.values() if listed), ""),
             "show": {key: value for key, value in live.items() if key != "OS-EXT-SRV-ATTR:user_data"},
         }
+
+    def _tell_what_it_holds(self, job: Job, live: Json, floating: Sequence[Json]) -> None:
+        """Only what its own properties name: an attachment or an association speaks for itself."""
+        led = {one["floating_ip"] for one in job.given["networks"] or ()}
+        news = {one["id"]: floating_ips.news_of(one) for one in floating if one["id"] in led}
+        named = devices.volumes_named(job.given)
+        for attached in live["os-extended-volumes:volumes_attached"] if named else ():
+            if (volume := job.cloud.get(VOLUMES, attached["id"])) and named & {volume["id"], volume["name"]}:
+                news[volume["id"]] = volumes.news_of(volume)
+        job.tell_each(news)
+
+    def news_for(self, resource: Resource) -> list[Json]:
+        """Its `addresses` with the floating ones that its ports were told of, if there are any."""
+        ports = {one["port"] for listed in (resource.attributes.get("addresses") or {}).values() for one in listed}
+        floating = [told for port in sorted(ports) for told in news_about(resource, port)]
+        return [interfaces.with_floating(resource.attributes["addresses"], floating)] if floating else []
+
+    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
+        return news[0] if name == "addresses" else interfaces.plain(news[0])
 
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
         given, sent = job.given, _as_text(job.given["metadata"])
