@@ -2,9 +2,25 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import CTE, ColumnElement, Select, Text, and_, cast, func, literal, not_, null, or_, select, tuple_
+from sqlalchemy import (
+    CTE,
+    ColumnElement,
+    Select,
+    Text,
+    and_,
+    bindparam,
+    cast,
+    func,
+    literal,
+    not_,
+    null,
+    or_,
+    select,
+    tuple_,
+)
 
 from app.store.database import Session
 from app.store.rows import EventRow, ResourceRow, StackRow, chunks, columns
@@ -62,7 +78,18 @@ _STACK_ORDER: dict[str, Sequence[ColumnElement[Any]]] = {
 }
 
 
+@cache
+def _plain_listing(filtered: tuple[str, ...]) -> Select[*tuple[Any, ...]]:
+    """Clients poll with these, and building a statement costs more than running it."""
+    matching = (stacks.c[name].in_(bindparam(name, expanding=True)) for name in filtered)
+    statement = SELECT_STACKS.where(*matching, *_stack_conditions(StackQuery()))
+    return statement.order_by(stacks.c.created_at.desc(), stacks.c.id.desc())
+
+
 def stack_page(session: Session, query: StackQuery, page: Page) -> list[StackRow]:
+    newest_first = page.descending and not (page.sort_keys or page.marker) and page.limit is None
+    if newest_first and query == StackQuery(query.filters) and "status" not in query.filters:
+        return list(map(StackRow._make, session.run(_plain_listing(tuple(sorted(query.filters))), dict(query.filters))))
     keys = [key for name in dict.fromkeys([*page.sort_keys, "created_at"]) for key in _STACK_ORDER[name]]
     keys.append(stacks.c.id)
     marked = session.run(select(*keys).where(stacks.c.id == page.marker)) if page.marker else ()

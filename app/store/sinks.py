@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, exists, func, insert, select, update
+from sqlalchemy import bindparam, delete, exists, func, insert, select, update
 
 from app.store.database import Session
 from app.store.rows import EventRow, columns
@@ -19,6 +19,7 @@ class SinkRow(NamedTuple):
 
 _c = sinks.c
 _SELECT = select(*columns(sinks, SinkRow._fields))
+_REMOVE_ALL = delete(sinks).where(_c.root_id == bindparam("root"))
 _BEHIND = (
     select(_c.root_id, _c.key, select(stacks.c.name).where(stacks.c.id == _c.root_id).scalar_subquery())
     .where(exists().where(events.c.root_id == _c.root_id, events.c.number > _c.delivered))
@@ -29,6 +30,9 @@ _BEHIND = (
 
 def replace(session: Session, root_id: str, targets: Mapping[str, bytes]) -> None:
     """A sink that stays keeps its place, and a new one starts after the events that exist. Hold the root's lock."""
+    if not targets:
+        session.run(_REMOVE_ALL, {"root": root_id})
+        return
     session.run(delete(sinks).where(_c.root_id == root_id, _c.key.not_in(list(targets))))
     latest = select(func.coalesce(func.max(events.c.number), 0)).where(events.c.root_id == root_id).scalar_subquery()
     for key, target in targets.items():
