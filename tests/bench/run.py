@@ -14,6 +14,7 @@ from app.store import events, processes, stacks
 from app.store.database import Database
 from app.store.rows import EventRow
 from tests.bench.counts import counting
+from tests.bench.database_cost import milliseconds_a_step
 from tests.bench.workloads import PER_MEMBER, Timed, chain, cpu_seconds, diamond, large_group, peak_megabytes, thing
 from tests.support.cluster import cluster_up
 from tests.support.servers import wait_until
@@ -194,7 +195,14 @@ def workers(given):
             row(f"workers: {count}", f"{times[count]:.2f} s", f"{times[1] / times[count]:.2f}x")
 
 
-PARTS = {part.__name__: part for part in (bare, large, waiting, listings, workers)}
+def database(given):
+    """What a step costs PostgreSQL, over 3,000 resources."""
+    held, cpu = milliseconds_a_step(3000)
+    row("the root's lock is held for", f"{held:.2f} ms")
+    row("the server's CPU", f"{cpu:.2f} ms")
+
+
+PARTS = {part.__name__: part for part in (bare, large, waiting, listings, workers, database)}
 
 
 def main():
