@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from app.contract import Action, Json, Resource, ResourceFailed
 from app.resources.openstack.cinder import volumes
+from app.resources.openstack.faults import Refused
 from app.resources.openstack.names import PORTS, SERVERS, VOLUMES
 from app.resources.openstack.nova import devices, interfaces
 from app.resources.openstack.rest import refuse_to_delete_retained
@@ -16,12 +17,21 @@ def make_room_for(job: Job, rivals: Sequence[Resource]) -> bool:
     disks = devices.existing_volumes(job.resolved(devices.DISKS))
     if not fixed and not disks:
         return True
-    if False in [_give_way(job, other, fixed, list(disks)) for other in rivals]:
+    if False in [_has_given_way(job, other, fixed, list(disks)) for other in rivals]:
         return False
     # Cinder hears a moment later that a deleted server has let go.
     gone = {other.physical_id for other in rivals}
     found = filter(None, (job.cloud.get(VOLUMES, one) for one in disks))
     return not any(one["status"] == "detaching" or gone & {a["server_id"] for a in one["attachments"]} for one in found)
+
+
+def _has_given_way(job: Job, other: Resource, fixed: Sequence[Json], disks: Sequence[str]) -> bool:
+    try:
+        return _give_way(job, other, fixed, disks)
+    except Refused as refusal:  # one that is being deleted can vanish between any two calls
+        if refusal.status == 404 and job.cloud.get(SERVERS, other.physical_id or "") is None:
+            return False
+        raise
 
 
 def _give_way(job: Job, other: Resource, fixed: Sequence[Json], disks: Sequence[str]) -> bool:
