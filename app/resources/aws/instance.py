@@ -9,8 +9,9 @@ from app.contract.schema import conform
 from app.resources.aws.launch_configuration import KEY_AND_VALUE
 from app.resources.openstack import fields
 from app.resources.openstack.fields import field, flag, listing, mapping, reference, shown, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.nova.server import Server
-from app.resources.openstack.staged import CloudType, Job
+from app.resources.openstack.staged import CloudType
 
 _AS_NOVA = {"InstanceType": "flavor", "NetworkInterfaces": "networks", "SubnetId": "networks", "Tags": "metadata"}
 _REFUSED = "Not supported: a template that sets it is refused."

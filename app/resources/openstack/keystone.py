@@ -7,10 +7,10 @@ from app.contract import Json, Problem
 from app.resources.openstack import fields
 from app.resources.openstack.client import IDENTITY, Collection
 from app.resources.openstack.fields import DESCRIPTION, ENABLED, NAME, listing, reference, shown, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.links import Link, LinkType
 from app.resources.openstack.names import DOMAINS, GROUPS, PROJECTS, ROLES, USERS
 from app.resources.openstack.rest import UniquelyNamed
-from app.resources.openstack.staged import Job
 
 _ASSIGNMENTS = Collection(IDENTITY, "/role_assignments", "", "role_assignments")
 _DESCRIPTION = replace(DESCRIPTION, default="")

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 from app.contract import Action, Context, Json, ResourceFailed, is_known
 from app.resources.openstack.faults import Refused
-from app.resources.openstack.staged import CloudType, Job, Stage
+from app.resources.openstack.job import Job, Stage
+from app.resources.openstack.staged import CloudType
 
 Link = dict[str, Json]
 _HELD = "links"  # in `ctx.data`: every link that it may have made. Each is on disk before the cloud hears of it.

@@ -18,9 +18,9 @@ from app.resources.openstack.fields import (
     shown,
     text,
 )
+from app.resources.openstack.job import Job
 from app.resources.openstack.names import LISTENERS, LOAD_BALANCERS, POOLS
 from app.resources.openstack.rest import RestType
-from app.resources.openstack.staged import Job
 
 _DESCRIPTION = replace(fields.DESCRIPTION, default="")
 _PROJECT = replace(PROJECT, wire="project_id")

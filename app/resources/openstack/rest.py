@@ -7,8 +7,9 @@ from app.contract import UNKNOWN, Action, Context, Json, Resource, ResourceFaile
 from app.resources.openstack import fields
 from app.resources.openstack.client import Collection
 from app.resources.openstack.faults import Busy, Refused
+from app.resources.openstack.job import Job, Stage
 from app.resources.openstack.names import KINDS
-from app.resources.openstack.staged import CloudType, Job, Stage
+from app.resources.openstack.staged import CloudType
 
 # Keys of `ctx.data`, for a create that has nowhere to put a stamp.
 _STRANGERS, _SENT = "strangers", "sent"

@@ -1,8 +1,8 @@
 """The base of every OpenStack type: an action is a row of stages, each making one move that is safe to repeat."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from math import inf
 from typing import ClassVar
 
@@ -21,106 +21,12 @@ from app.contract import (
     Verdict,
     select_path,
 )
-from app.resources.openstack import fields, names
-from app.resources.openstack.client import Client
+from app.resources.openstack import fields
 from app.resources.openstack.faults import Busy, Refused
+from app.resources.openstack.job import IDS, Job, Stage, news_about
 from app.resources.openstack.provider import OpenStack
 
-# Keys of `ctx.data`.
-_PROGRESS, _TROUBLE, _IDS, _BROKEN, _TOLD = "progress", "trouble_since", "ids", "broken", "told"
-_NEWS = "cloud_news"  # a kind of document: what one resource did to another thing, under that thing's id
-
-
-@dataclass
-class Job:
-    """One step of one action."""
-
-    ctx: Context
-    cloud: Client
-    schema: Schema
-    given: dict[str, Json]  # the properties, under their present names
-    old: dict[str, Json] = field(default_factory=dict)
-    changed: frozenset[str] | None = None  # None unless this is an update
-    undoing: bool = False  # the update is part of a rollback
-    memo: dict[str, Json] = field(default_factory=dict)  # kept until the action ends
-    seen: tuple[int, Json] | None = None  # the real thing, and how many writes preceded reading it
-    _found: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def id(self) -> str:
-        return self.ctx.physical_id or ""
-
-    @property
-    def stamp(self) -> str:
-        return f"stoker:{self.ctx.token}"
-
-    def touches(self, *keys: str) -> bool:
-        """Whether an update changes one of them, or a create sets one."""
-        if self.changed is None:
-            return any(fields.is_given(self.given.get(key)) for key in keys)
-        return not self.changed.isdisjoint(keys)
-
-    def find(self, kind: str, name: str) -> str:
-        key = f"{kind} {name}"
-        if key not in self._found:
-            self._found[key] = names.id_of(self.cloud, kind, name)
-            if self._found[key] != name:
-                self.ctx.data[_IDS] = {**self.ctx.data.get(_IDS, {}), key: self._found[key]}
-        return self._found[key]
-
-    def recall(self, kind: str, name: str) -> str:
-        """What the name stood for when it was used, even if it has been renamed or deleted since."""
-        return self.ctx.data.get(_IDS, {}).get(f"{kind} {name}") or self.find(kind, name)
-
-    def resolved(self, keys: Collection[str]) -> dict[str, Json]:
-        """These properties, with ids in place of names."""
-        values = fields.respelled(self.schema, {key: self.given[key] for key in keys}, self.find)
-        return {key: values[key] for key in keys}
-
-    def value(self, key: str) -> Json:
-        return self.resolved([key])[key]
-
-    def recalled(self, key: str) -> Json:
-        """Like `value`, with the ids that were used."""
-        return fields.respelled(self.schema, {key: self.given[key]}, self.recall)[key]
-
-    def learn_ids(self) -> None:
-        """Note what its names stand for, as a create would have. One that no longer stands for anything is left."""
-
-        def recall(kind: str, name: str) -> str:
-            with suppress(ResourceFailed):
-                return self.recall(kind, name)
-            return name
-
-        fields.respelled(self.schema, self.given, recall)
-
-    def tell(self, thing_id: str | None, news: Json = None) -> None:
-        """Attributes are stored, so a thing that this resource changed is told. None withdraws what was said."""
-        self.tell_each({thing_id: news} if thing_id else {})
-
-    def tell_each(self, news: Mapping[str, Json]) -> None:
-        """By the things' ids. This takes the place of all that it said before."""
-        ctx, told = self.ctx, list(news.items())
-        if most := max(len(told), ctx.data.get(_TOLD, 0)):
-            ctx.data[_TOLD] = most
-        for index in range(most):
-            document_id = f"{ctx.token}/{index}" if index else ctx.token
-            if index < len(told):
-                ctx.documents.put(_NEWS, document_id, told[index][1], told[index][0])
-            else:
-                ctx.documents.remove(_NEWS, document_id)
-
-    def saw(self, live: Json) -> Json:
-        self.seen = (self.cloud.writes, live)
-        return live
-
-
-Stage = Callable[[Job], bool | None]  # False: not done yet, so run it again later
-
-
-def news_about(resource: Resource, thing_id: str) -> list[Json]:
-    """What the resources of its project have told that thing, oldest first."""
-    return [told.body for told in resource.documents.find(_NEWS, thing_id)]
+_PROGRESS, _TROUBLE, _BROKEN = "progress", "trouble_since", "broken"  # keys of `ctx.data`
 
 
 class CloudType(ResourceType):
@@ -208,7 +114,7 @@ class CloudType(ResourceType):
 
     def differences(self, resource: Resource, change: Change) -> frozenset[str]:
         """What changed, apart from a new spelling, or the id of what a name stood for."""
-        ids, older = resource.data.get(_IDS, {}), fields.old_spellings(self.properties)
+        ids, older = resource.data.get(IDS, {}), fields.old_spellings(self.properties)
         old, new = (
             fields.respelled(self.properties, values, lambda kind, name: ids.get(f"{kind} {name}", name))
             for values in (change.old, change.new)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from app.contract import Json, Problem
 from app.resources.openstack import fields
 from app.resources.openstack.fields import DESCRIPTION, flag, integer, listing, mapping, reference, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.names import VOLUME_TYPES
 from app.resources.openstack.rest import RestType, UniquelyNamed
-from app.resources.openstack.staged import Job
 
 _PUBLIC = "os-volume-type-access:is_public"
 

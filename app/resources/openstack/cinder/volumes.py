@@ -7,10 +7,10 @@ from app.contract import Context, Json, Problem, Range, ResourceFailed
 from app.resources.openstack import fields
 from app.resources.openstack.faults import IN_USE_SECONDS, Busy
 from app.resources.openstack.fields import DESCRIPTION, NAME, flag, integer, mapping, reference, shown, text
+from app.resources.openstack.job import Job, Stage
 from app.resources.openstack.links import Link, LinkType
 from app.resources.openstack.names import BACKUPS, SERVERS, VOLUME_TYPES, VOLUMES
 from app.resources.openstack.rest import RestType
-from app.resources.openstack.staged import Job, Stage
 
 _STAMP = "stoker_token"  # the key of its metadata that takes the create token
 _ASKED = "asked_size"  # in `ctx.data`: the template's last size. A repair passes the real one off as the old one.

@@ -7,8 +7,8 @@ from app.contract import UNKNOWN, Json, Problem
 from app.contract.cloud import Declarations, Declared
 from app.resources.openstack.client import NETWORK, Collection
 from app.resources.openstack.fields import flag, listing, mapping, reference
+from app.resources.openstack.job import Job
 from app.resources.openstack.rest import RestType
-from app.resources.openstack.staged import Job
 
 TAGS = listing("Its tags.", update=True, wire="")
 VALUE_SPECS = mapping("More keys for the request to Neutron.", default={}, update=True, wire="")

@@ -6,11 +6,11 @@ from app.contract import UNKNOWN, Json, Problem, ResourceFailed
 from app.contract.cloud import Declarations, Declared
 from app.resources.openstack import fields
 from app.resources.openstack.fields import mapping, reference, shown, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.links import Link, LinkType
 from app.resources.openstack.names import FLOATING_IPS
 from app.resources.openstack.neutron import base
 from app.resources.openstack.neutron.base import NeutronType
-from app.resources.openstack.staged import Job
 
 _ASSOCIATION = ("port_id", "fixed_ip_address", "router_id")
 _FIXED_IP = text("Which of the port's addresses it leads to.", like="ip_addr", update=True)

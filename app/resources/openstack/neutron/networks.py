@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from app.contract import UNKNOWN, AllowedValues, Json, Problem, Range
 from app.resources.openstack import fields
 from app.resources.openstack.fields import NAME, PROJECT, flag, integer, listing, reference, shown, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.names import KINDS, NETWORKS, SUBNETS
 from app.resources.openstack.neutron.base import ADMIN_STATE, PORT_SECURITY, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
-from app.resources.openstack.staged import Job
 
 _NETWORK = {
     "name": NAME,

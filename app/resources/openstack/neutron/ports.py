@@ -7,11 +7,11 @@ from app.contract.cloud import Declarations, Declared
 from app.resources.openstack import fields
 from app.resources.openstack.client import NETWORK, Collection
 from app.resources.openstack.fields import DESCRIPTION, NAME, flag, integer, listing, reference, shown, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.names import FLOATING_IPS, NETWORKS, PORTS, SUBNETS
 from app.resources.openstack.neutron import base
 from app.resources.openstack.neutron.base import ADMIN_STATE, PORT_SECURITY, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
 from app.resources.openstack.rest import refuse_to_delete_retained
-from app.resources.openstack.staged import Job
 
 _LOOSENED = "loosened"  # in `ctx.data`: the floating IPs that it took off the port that it replaces
 # What a server's `port_extra_properties` can set as well.

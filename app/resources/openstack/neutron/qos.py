@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from app.contract import Json, Range
 from app.resources.openstack.client import NETWORK, Collection
 from app.resources.openstack.fields import DESCRIPTION, NAME, PROJECT, flag, integer, reference, shown, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.names import QOS_POLICIES
 from app.resources.openstack.neutron.base import NeutronType
-from app.resources.openstack.staged import Job
 
 
 class QoSPolicy(NeutronType):

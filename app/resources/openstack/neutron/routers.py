@@ -6,12 +6,12 @@ from app.contract import Change, Json, Problem, Resource
 from app.contract.cloud import Declarations, Declared
 from app.resources.openstack import fields
 from app.resources.openstack.fields import NAME, PROJECT, flag, listing, mapping, reference, shown, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.links import Link, LinkType
 from app.resources.openstack.names import PORTS, ROUTERS
 from app.resources.openstack.neutron import base
 from app.resources.openstack.neutron.base import ADMIN_STATE, TAGS, VALUE_SPECS, NeutronType
 from app.resources.openstack.neutron.networks import ROUTE
-from app.resources.openstack.staged import Job
 
 
 class Router(NeutronType):

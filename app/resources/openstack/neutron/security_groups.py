@@ -8,9 +8,9 @@ from app.contract import AllowedValues, Json, Problem, Range, Resource
 from app.resources.openstack import fields
 from app.resources.openstack.client import NETWORK, Collection
 from app.resources.openstack.fields import DESCRIPTION, NAME, flag, integer, listing, reference, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.names import SECURITY_GROUPS
 from app.resources.openstack.neutron.base import NeutronType
-from app.resources.openstack.staged import Job
 
 _RULES = Collection(NETWORK, "/security-group-rules", "security_group_rule", "security_group_rules")
 _NAMES = (

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from app.contract import Action, Json, Resource, ResourceFailed
 from app.resources.openstack.cinder import volumes
 from app.resources.openstack.faults import Refused
+from app.resources.openstack.job import Job
 from app.resources.openstack.names import PORTS, SERVERS, VOLUMES
 from app.resources.openstack.nova import devices, interfaces
 from app.resources.openstack.rest import refuse_to_delete_retained
-from app.resources.openstack.staged import Job
 
 
 def make_room_for(job: Job, rivals: Sequence[Resource]) -> bool:

@@ -5,9 +5,9 @@ from ipaddress import ip_address
 
 from app.contract import Json, ResourceFailed
 from app.resources.openstack import fields
-from app.resources.openstack.names import FLOATING_IPS, NETWORKS, PORTS, SERVERS, SUBNETS
+from app.resources.openstack.job import Job
+from app.resources.openstack.names import PORTS, SERVERS, SUBNETS
 from app.resources.openstack.neutron.ports import EXTRAS
-from app.resources.openstack.staged import Job, news_about
 
 # Keys of `ctx.data`.
 MANAGED = "ports"  # those that `networks` accounts for. What others attach is left alone.
@@ -105,65 +105,3 @@ def detach(job: Job, server_id: str, port_id: str) -> None:
     if job.ctx.now - asked.get(port_id, 0) > _ASK_AGAIN_SECONDS:
         job.cloud.send_if_there(SERVERS, "DELETE", SERVERS.at(server_id, "os-interface", port_id))
         asked[port_id] = job.ctx.now
-
-
-def lead_floating_ips(job: Job, wanted: Sequence[Json], ports: Sequence[Json]) -> None:
-    """`ports` are the server's."""
-    pairs = zip(wanted, matched(wanted, ports), strict=True)
-    leading = {one["floating_ip"]: port["id"] for one, port in pairs if one["floating_ip"] and port}
-    before = {one["floating_ip"] for one in job.old.get("networks") or () if one["floating_ip"]}
-    for floating in sorted(before | leading.keys()):
-        live = job.cloud.get(FLOATING_IPS, floating) if floating not in leading else None
-        if floating in leading or (live and any(port["id"] == live["port_id"] for port in ports)):
-            job.cloud.update(FLOATING_IPS, floating, {"port_id": leading.get(floating)})
-
-
-def floating_ips_of(job: Job, server: Json, ports: Sequence[Json]) -> list[Json]:
-    """Those that lead to it. Neutron is asked only if there may be one, and what the ports were told is left out."""
-    listed = (one.get("OS-EXT-IPS:type") for network in server["addresses"].values() for one in network)
-    if "floating" not in listed and not any(one["floating_ip"] for one in job.given["networks"] or ()):
-        return []
-    told = {one["floating_ip_address"] for port in ports for one in news_about(job.ctx, port["id"])}
-    found = (one for port in ports for one in job.cloud.list(FLOATING_IPS, port_id=port["id"]))
-    return [one for one in found if one["floating_ip_address"] not in told]
-
-
-def with_floating(by_network: Mapping[str, Sequence[Json]], floating: Sequence[Json]) -> dict[str, list[Json]]:
-    """Each floating address comes after the network's fixed ones, so that those keep their places."""
-    result = {}
-    for network, listed in by_network.items():
-        by_port, by_address = {one["port"]: one for one in listed}, {one["addr"]: one for one in listed}
-        for one in floating:
-            if fixed := by_port.get(one["port_id"]):
-                address = one["floating_ip_address"]
-                kind = {"version": ip_address(address).version, "addr": address, "OS-EXT-IPS:type": "floating"}
-                by_address[address] = {**fixed, **kind}
-        result[network] = list(by_address.values())
-    return result
-
-
-def plain(by_network: Mapping[str, Sequence[Json]]) -> dict[str, list[str]]:
-    return {network: [one["addr"] for one in listed] for network, listed in by_network.items()}
-
-
-def addresses(job: Job, server: Json, ports: Sequence[Json]) -> dict[str, list[Json]]:
-    """The fixed ones. Neutron is asked, since Nova's own list lags behind a change. That list gives the order."""
-    listed = [one for network in server["addresses"].values() for one in network]
-    order = [one.get("OS-EXT-IPS-MAC:mac_addr") for one in listed] + [port["mac_address"] for port in ports]
-    networks = {one: job.cloud.get(NETWORKS, one) or {"id": one} for one in {port["network_id"] for port in ports}}
-    subnets = {
-        one: job.cloud.get(SUBNETS, one) for one in {a["subnet_id"] for port in ports for a in port["fixed_ips"]}
-    }
-    by_name: dict[str, list[Json]] = {}
-    by_id: dict[str, list[Json]] = {}
-    for port in sorted(ports, key=lambda port: order.index(port["mac_address"])):
-        network, mac = networks[port["network_id"]], port["mac_address"]
-        fixed = [
-            {"version": ip_address(one["ip_address"]).version, "addr": one["ip_address"], "OS-EXT-IPS:type": "fixed"}
-            for one in port["fixed_ips"]
-        ]
-        around = {"OS-EXT-IPS-MAC:mac_addr": mac, "port": port["id"], "network": network}
-        around["subnets"] = [subnets[one["subnet_id"]] for one in port["fixed_ips"]]
-        for table, key in ((by_name, network.get("name") or network["id"]), (by_id, network["id"])):
-            table.setdefault(key, []).extend({**one, **around} for one in fixed)
-    return by_name | by_id

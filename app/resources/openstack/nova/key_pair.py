@@ -6,9 +6,9 @@ from dataclasses import replace
 from app.contract import UNKNOWN, Action, Attribute, Context, Json, Length, Resource
 from app.resources.openstack.client import Collection
 from app.resources.openstack.fields import flag, reference, text
+from app.resources.openstack.job import Job, Stage
 from app.resources.openstack.names import KEY_PAIRS
 from app.resources.openstack.rest import RestType
-from app.resources.openstack.staged import Job, Stage
 
 
 def _is_key_of(resource: Resource, live: Json) -> bool:

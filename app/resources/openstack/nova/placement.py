@@ -6,9 +6,9 @@ from app.contract import AllowedValues, Json, Kind, Problem, Resource
 from app.resources.openstack import fields
 from app.resources.openstack.client import COMPUTE, Collection
 from app.resources.openstack.fields import field, flag, integer, listing, mapping, reference, shown, text
+from app.resources.openstack.job import Job
 from app.resources.openstack.names import FLAVORS
 from app.resources.openstack.rest import RestType, UniquelyNamed
-from app.resources.openstack.staged import Job
 
 _NAME = text("Its name. By default one made from the stack's and the resource's.")
 _POLICIES = AllowedValues(("anti-affinity", "affinity", "soft-anti-affinity", "soft-affinity"))

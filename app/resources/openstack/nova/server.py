@@ -2,7 +2,7 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from app.contract import (
@@ -20,13 +20,13 @@ from app.contract import (
 from app.contract.cloud import Declarations, Declared
 from app.resources.openstack import fields
 from app.resources.openstack.cinder import volumes
-from app.resources.openstack.names import PORTS, SERVERS, VOLUMES, exactly
-from app.resources.openstack.neutron import base, floating_ips
-from app.resources.openstack.nova import devices, interfaces, server_schema, user_data
+from app.resources.openstack.job import Job, Stage
+from app.resources.openstack.names import SERVERS, exactly
+from app.resources.openstack.neutron import base
+from app.resources.openstack.nova import devices, interfaces, plugging, server_attributes, server_schema, user_data
 from app.resources.openstack.nova.handover import make_room_for
-from app.resources.openstack.nova.interfaces import MANAGED, OWN
+from app.resources.openstack.nova.interfaces import OWN
 from app.resources.openstack.rest import RestType
-from app.resources.openstack.staged import Job, Stage, news_about
 from app.resources.software.records import configs_for
 from app.resources.software.server import PollingServer
 
@@ -74,11 +74,11 @@ class Server(RestType, PollingServer):
         return super().judge(resource, change)
 
     def updating(self) -> Sequence[Stage]:
-        changes = self.update, self.resize, self.rebuild, self.unplug, self.plug, self.reattach
+        changes = self.update, self.resize, self.rebuild, plugging.unplug, plugging.plug, self.reattach
         return self.make_room, self.reclaim, self.settle, *changes, self.reconfigure, self.record
 
     def deleting(self) -> Sequence[Stage]:
-        return self.delete, self.vanish, self.delete_ports, self.withdraw_news
+        return self.delete, self.vanish, plugging.delete_ports, self.withdraw_news
 
     # Creating
 
@@ -88,23 +88,12 @@ class Server(RestType, PollingServer):
 
     def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
         given, disks = job.given, job.resolved(devices.DISKS)
-        networks = job.value("networks") or []
-        wanted = interfaces.explicit(networks)
-        ports = interfaces.with_ports(job, dict(enumerate(wanted)), for_all=False)
-        nics = [
-            {"port": ports[i], "tag": one["tag"]}
-            if ports[i]
-            else {"uuid": one["network"], "fixed_ip": one["fixed_ip"], "tag": one["tag"]}
-            for i, one in enumerate(wanted)
-        ]
-        # Nova applies security groups only to the ports that it makes.
-        groups = () if wanted and all(ports.values()) else job.value("security_groups")
+        networking = plugging.at_boot(job)
         body = {
             "name": job.ctx.data.setdefault(_BORN_AS, given["name"] or job.ctx.physical_name),
             "flavorRef": job.value("flavor"),
             "imageRef": disks["image"],
-            "networks": [{key: value for key, value in nic.items() if value} for nic in nics] or _allocation(networks),
-            "security_groups": [{"name": group} for group in groups if group],
+            **networking,
             "block_device_mapping_v2": devices.block_devices(disks),
             "key_name": given["key_name"],
             "adminPass": given["admin_pass"],
@@ -144,22 +133,15 @@ class Server(RestType, PollingServer):
         return super().settle(job) and not self.existing(job).get(_TASK)
 
     def configure(self, job: Job) -> None:
-        wanted = interfaces.explicit(job.given["networks"])
         if job.touches("tags"):
             job.cloud.send(SERVERS, "PUT", SERVERS.at(job.id, "tags"), {"tags": job.given["tags"] or []})
-        if self._plugs(job) and any(one["floating_ip"] for one in (*wanted, *(job.old.get("networks") or ()))):
-            interfaces.lead_floating_ips(
-                job, interfaces.explicit(job.recalled("networks")), interfaces.ports_of(job, job.id)
-            )
+        plugging.lead_floating_ips(job)
 
     # Updating
 
     def take_back(self, job: Job) -> None:
-        job.memo["returning"] = True
+        job.memo[plugging.RETURNING] = True
         super().take_back(job)
-
-    def _plugs(self, job: Job) -> bool:
-        return job.touches("networks") or "returning" in job.memo
 
     def update(self, job: Job) -> None:
         if job.touches("name"):
@@ -220,47 +202,8 @@ class Server(RestType, PollingServer):
         job.memo["rebuilding"] = True
         return False
 
-    def _assigned(self, job: Job, ports: Sequence[Json]) -> tuple[list[Json], list[Json]]:
-        """The items of `networks`, and each one's port. A port that the template gave does not stand in for another."""
-        wanted = interfaces.explicit(job.value("networks"))
-        before = fields.respelled(job.schema, {"networks": job.old.get("networks")}, job.recall)["networks"]
-        lent = {one["port"] for one in before or ()} - {one["port"] for one in wanted}
-        return wanted, interfaces.matched(wanted, [port for port in ports if port["id"] not in lent])
-
-    def unplug(self, job: Job) -> bool:
-        if not job.touches("networks"):
-            return True
-        ports, data = interfaces.ports_of(job, job.id), job.ctx.data
-        wanted, staying = self._assigned(job, ports)
-        if not wanted and _allocation(job.given["networks"]) == "auto" and not interfaces.explicit(job.old["networks"]):
-            return True
-        leaving = [port["id"] for port in ports if port not in staying and port["id"] in data.get(MANAGED, ())]
-        for port_id in leaving:
-            interfaces.detach(job, job.id, port_id)
-        if not leaving:
-            self.delete_ports(job, but={port["id"] for port in ports} | {one["port"] for one in wanted})
-        return not leaving
-
-    def plug(self, job: Job) -> None:
-        if not self._plugs(job):
-            return
-        ports, managed = interfaces.ports_of(job, job.id), job.ctx.data.setdefault(MANAGED, [])
-        wanted, assigned = self._assigned(job, ports)
-        if not (wanted or ports) and _allocation(job.given["networks"]) == "auto":
-            interfaces.attach(job, None, None)
-            assigned = interfaces.ports_of(job, job.id)
-        managed.extend(port["id"] for port in assigned if port and port["id"] not in managed)
-        lacking = {index: one for index, one in enumerate(wanted) if assigned[index] is None}
-        for index, port_id in interfaces.with_ports(job, lacking, for_all=True).items():
-            managed.append(port_id)
-            interfaces.attach(job, port_id, wanted[index]["tag"])
-        for one, port in zip(wanted, assigned, strict=False):
-            extras = interfaces.extras_of(one) if port else {}
-            if changes := {key: value for key, value in extras.items() if port.get(key) != value}:
-                job.cloud.update(PORTS, port["id"], changes)
-
     def reattach(self, job: Job) -> bool:
-        disks = devices.existing_volumes(job.resolved(devices.DISKS)) if "returning" in job.memo else {}
+        disks = devices.existing_volumes(job.resolved(devices.DISKS)) if plugging.RETURNING in job.memo else {}
         return all(volumes.attach(job, job.id, one, disk.get("device_name")) for one, disk in disks.items())
 
     # Deleting
@@ -278,15 +221,6 @@ class Server(RestType, PollingServer):
         elif (complaint := self.complaint(live)) and not live.get(_TASK) and job.ctx.now - job.ctx.started_at > 10:
             raise ResourceFailed(f"Server {live['name']} delete failed: {complaint}", kind="ResourceInError")
         return False
-
-    def delete_ports(self, job: Job, but: Iterable[str | None] = ()) -> None:
-        """A twin shares its stamp with the server that stays, so a port that is in use is spared."""
-        may_have_some = OWN in job.ctx.data or any(map(interfaces.needs_own_port, job.given["networks"] or ()))
-        if may_have_some:
-            stamped = {port["id"]: port["device_id"] in ("", job.id) for port in interfaces.stamped_ports(job)}
-            own = dict.fromkeys(job.ctx.data.get(OWN, ()), True) | stamped
-            for port_id in sorted({port_id for port_id, is_free in own.items() if is_free}.difference(but)):
-                job.cloud.delete(PORTS, port_id)
 
     # Suspending
 
@@ -327,43 +261,13 @@ class Server(RestType, PollingServer):
         return f"Went to status ERROR due to {why}" if live["status"] == "ERROR" else None
 
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
-        ports = interfaces.ports_of(job, job.id)
-        if MANAGED not in job.ctx.data or job.memo.get("made_again"):
-            wanted = interfaces.explicit(job.recalled("networks"))
-            job.ctx.data[MANAGED] = [
-                one["id"] for one in (interfaces.matched(wanted, ports) if wanted else ports) if one
-            ]
-        floating = interfaces.floating_ips_of(job, live, ports)
-        addresses = interfaces.with_floating(interfaces.addresses(job, live, ports), floating)
-        networks = interfaces.plain(addresses)
-        self._tell_what_it_holds(job, live, floating)
-        return {
-            **{key: live.get(key) for key in ("name", "accessIPv4", "accessIPv6", "tags")},
-            "instance_name": live.get("OS-EXT-SRV-ATTR:instance_name"),
-            "addresses": addresses,
-            "networks": networks,
-            "first_address": next((listed[0] for listed in networks.values() if listed), ""),
-            "show": {key: value for key, value in live.items() if key != "OS-EXT-SRV-ATTR:user_data"},
-        }
-
-    def _tell_what_it_holds(self, job: Job, live: Json, floating: Sequence[Json]) -> None:
-        """Only what its own properties name: an attachment or an association speaks for itself."""
-        led = {one["floating_ip"] for one in job.given["networks"] or ()}
-        news = {one["id"]: floating_ips.news_of(one) for one in floating if one["id"] in led}
-        named = devices.volumes_named(job.given)
-        for attached in live["os-extended-volumes:volumes_attached"] if named else ():
-            if (volume := job.cloud.get(VOLUMES, attached["id"])) and named & {volume["id"], volume["name"]}:
-                news[volume["id"]] = volumes.news_of(volume)
-        job.tell_each(news)
+        return server_attributes.describe(job, live)
 
     def news_for(self, resource: Resource) -> list[Json]:
-        """Its `addresses` with the floating ones that its ports were told of, if there are any."""
-        ports = {one["port"] for listed in (resource.attributes.get("addresses") or {}).values() for one in listed}
-        floating = [told for port in sorted(ports) for told in news_about(resource, port)]
-        return [interfaces.with_floating(resource.attributes["addresses"], floating)] if floating else []
+        return server_attributes.news_for(resource)
 
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
-        return news[0] if name == "addresses" else interfaces.plain(news[0])
+        return news[0] if name == "addresses" else server_attributes.plain(news[0])
 
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
         given, sent = job.given, _as_text(job.given["metadata"])
@@ -407,7 +311,3 @@ class Server(RestType, PollingServer):
     def export_data(self, resource: Resource) -> Mapping[str, str]:
         own = [{"id": port_id} for port_id in resource.data.get(OWN, ())]
         return {"internal_ports": json.dumps(own)} if own else {}
-
-
-def _allocation(networks: Json) -> str:
-    return next((str(one["allocate_network"]) for one in networks or () if one["allocate_network"]), "auto")

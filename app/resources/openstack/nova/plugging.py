@@ -1,0 +1,105 @@
+"""The stages that make a server's ports agree with its `networks`."""
+
+from collections.abc import Iterable, Sequence
+
+from app.contract import Json
+from app.resources.openstack import fields
+from app.resources.openstack.job import Job
+from app.resources.openstack.names import FLOATING_IPS, PORTS
+from app.resources.openstack.nova import interfaces
+from app.resources.openstack.nova.interfaces import MANAGED, OWN
+
+RETURNING = "returning"  # in `job.memo`: a rollback has come back to a server that gave its ports and volumes away
+
+
+def at_boot(job: Job) -> dict[str, Json]:
+    """Its part of the request to Nova. The ports that Nova cannot make are made first."""
+    networks = job.value("networks") or []
+    wanted = interfaces.explicit(networks)
+    ports = interfaces.with_ports(job, dict(enumerate(wanted)), for_all=False)
+    nics = [
+        {"port": ports[i], "tag": one["tag"]}
+        if ports[i]
+        else {"uuid": one["network"], "fixed_ip": one["fixed_ip"], "tag": one["tag"]}
+        for i, one in enumerate(wanted)
+    ]
+    # Nova applies security groups only to the ports that it makes.
+    groups = () if wanted and all(ports.values()) else job.value("security_groups")
+    return {
+        "networks": [{key: value for key, value in nic.items() if value} for nic in nics] or _allocation(networks),
+        "security_groups": [{"name": group} for group in groups if group],
+    }
+
+
+def _assigned(job: Job, ports: Sequence[Json]) -> tuple[list[Json], list[Json]]:
+    """The items of `networks`, and each one's port. A port that the template gave does not stand in for another."""
+    wanted = interfaces.explicit(job.value("networks"))
+    before = fields.respelled(job.schema, {"networks": job.old.get("networks")}, job.recall)["networks"]
+    lent = {one["port"] for one in before or ()} - {one["port"] for one in wanted}
+    return wanted, interfaces.matched(wanted, [port for port in ports if port["id"] not in lent])
+
+
+def unplug(job: Job) -> bool:
+    if not job.touches("networks"):
+        return True
+    ports, data = interfaces.ports_of(job, job.id), job.ctx.data
+    wanted, staying = _assigned(job, ports)
+    if not wanted and _allocation(job.given["networks"]) == "auto" and not interfaces.explicit(job.old["networks"]):
+        return True
+    leaving = [port["id"] for port in ports if port not in staying and port["id"] in data.get(MANAGED, ())]
+    for port_id in leaving:
+        interfaces.detach(job, job.id, port_id)
+    if not leaving:
+        delete_ports(job, but={port["id"] for port in ports} | {one["port"] for one in wanted})
+    return not leaving
+
+
+def plug(job: Job) -> None:
+    if not _plugs(job):
+        return
+    ports, managed = interfaces.ports_of(job, job.id), job.ctx.data.setdefault(MANAGED, [])
+    wanted, assigned = _assigned(job, ports)
+    if not (wanted or ports) and _allocation(job.given["networks"]) == "auto":
+        interfaces.attach(job, None, None)
+        assigned = interfaces.ports_of(job, job.id)
+    managed.extend(port["id"] for port in assigned if port and port["id"] not in managed)
+    lacking = {index: one for index, one in enumerate(wanted) if assigned[index] is None}
+    for index, port_id in interfaces.with_ports(job, lacking, for_all=True).items():
+        managed.append(port_id)
+        interfaces.attach(job, port_id, wanted[index]["tag"])
+    for one, port in zip(wanted, assigned, strict=False):
+        extras = interfaces.extras_of(one) if port else {}
+        if changes := {key: value for key, value in extras.items() if port.get(key) != value}:
+            job.cloud.update(PORTS, port["id"], changes)
+
+
+def lead_floating_ips(job: Job) -> None:
+    named = (*interfaces.explicit(job.given["networks"]), *(job.old.get("networks") or ()))
+    if not (_plugs(job) and any(one["floating_ip"] for one in named)):
+        return
+    wanted, ports = interfaces.explicit(job.recalled("networks")), interfaces.ports_of(job, job.id)
+    pairs = zip(wanted, interfaces.matched(wanted, ports), strict=True)
+    leading = {one["floating_ip"]: port["id"] for one, port in pairs if one["floating_ip"] and port}
+    before = {one["floating_ip"] for one in job.old.get("networks") or () if one["floating_ip"]}
+    for floating in sorted(before | leading.keys()):
+        live = job.cloud.get(FLOATING_IPS, floating) if floating not in leading else None
+        if floating in leading or (live and any(port["id"] == live["port_id"] for port in ports)):
+            job.cloud.update(FLOATING_IPS, floating, {"port_id": leading.get(floating)})
+
+
+def delete_ports(job: Job, but: Iterable[str | None] = ()) -> None:
+    """A twin shares its stamp with the server that stays, so a port that is in use is spared."""
+    may_have_some = OWN in job.ctx.data or any(map(interfaces.needs_own_port, job.given["networks"] or ()))
+    if may_have_some:
+        stamped = {port["id"]: port["device_id"] in ("", job.id) for port in interfaces.stamped_ports(job)}
+        own = dict.fromkeys(job.ctx.data.get(OWN, ()), True) | stamped
+        for port_id in sorted({port_id for port_id, is_free in own.items() if is_free}.difference(but)):
+            job.cloud.delete(PORTS, port_id)
+
+
+def _plugs(job: Job) -> bool:
+    return job.touches("networks") or RETURNING in job.memo
+
+
+def _allocation(networks: Json) -> str:
+    return next((str(one["allocate_network"]) for one in networks or () if one["allocate_network"]), "auto")

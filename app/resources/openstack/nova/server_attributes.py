@@ -1,0 +1,100 @@
+"""A server's attributes, and what it tells the volumes and floating IPs that it holds."""
+
+from collections.abc import Mapping, Sequence
+from ipaddress import ip_address
+
+from app.contract import Json, Resource
+from app.resources.openstack.cinder import volumes
+from app.resources.openstack.job import Job, news_about
+from app.resources.openstack.names import FLOATING_IPS, NETWORKS, SUBNETS, VOLUMES
+from app.resources.openstack.neutron import floating_ips
+from app.resources.openstack.nova import devices, interfaces
+from app.resources.openstack.nova.interfaces import MANAGED
+
+
+def describe(job: Job, live: Json) -> dict[str, Json]:
+    ports = interfaces.ports_of(job, job.id)
+    if MANAGED not in job.ctx.data or job.memo.get("made_again"):
+        wanted = interfaces.explicit(job.recalled("networks"))
+        job.ctx.data[MANAGED] = [one["id"] for one in (interfaces.matched(wanted, ports) if wanted else ports) if one]
+    floating = _floating_ips_of(job, live, ports)
+    addresses = _with_floating(_fixed_addresses(job, live, ports), floating)
+    networks = plain(addresses)
+    _tell_what_it_holds(job, live, floating)
+    return {
+        **{key: live.get(key) for key in ("name", "accessIPv4", "accessIPv6", "tags")},
+        "instance_name": live.get("OS-EXT-SRV-ATTR:instance_name"),
+        "addresses": addresses,
+        "networks": networks,
+        "first_address": next((listed[0] for listed in networks.values() if listed), ""),
+        "show": {key: value for key, value in live.items() if key != "OS-EXT-SRV-ATTR:user_data"},
+    }
+
+
+def _tell_what_it_holds(job: Job, live: Json, floating: Sequence[Json]) -> None:
+    """Only what its own properties name: an attachment or an association speaks for it"""
+    led = {one["floating_ip"] for one in job.given["networks"] or ()}
+    news = {one["id"]: floating_ips.news_of(one) for one in floating if one["id"] in led}
+    named = devices.volumes_named(job.given)
+    for attached in live["os-extended-volumes:volumes_attached"] if named else ():
+        if (volume := job.cloud.get(VOLUMES, attached["id"])) and named & {volume["id"], volume["name"]}:
+            news[volume["id"]] = volumes.news_of(volume)
+    job.tell_each(news)
+
+
+def news_for(resource: Resource) -> list[Json]:
+    """Its `addresses` with the floating ones that its ports were told of, if there are any."""
+    ports = {one["port"] for listed in (resource.attributes.get("addresses") or {}).values() for one in listed}
+    floating = [told for port in sorted(ports) for told in news_about(resource, port)]
+    return [_with_floating(resource.attributes["addresses"], floating)] if floating else []
+
+
+def _floating_ips_of(job: Job, server: Json, ports: Sequence[Json]) -> list[Json]:
+    """Those that lead to it. Neutron is asked only if there may be one, and what the ports were told is left out."""
+    listed = (one.get("OS-EXT-IPS:type") for network in server["addresses"].values() for one in network)
+    if "floating" not in listed and not any(one["floating_ip"] for one in job.given["networks"] or ()):
+        return []
+    told = {one["floating_ip_address"] for port in ports for one in news_about(job.ctx, port["id"])}
+    found = (one for port in ports for one in job.cloud.list(FLOATING_IPS, port_id=port["id"]))
+    return [one for one in found if one["floating_ip_address"] not in told]
+
+
+def _with_floating(by_network: Mapping[str, Sequence[Json]], floating: Sequence[Json]) -> dict[str, list[Json]]:
+    """Each floating address comes after the network's fixed ones, so that those keep their places."""
+    result = {}
+    for network, listed in by_network.items():
+        by_port, by_address = {one["port"]: one for one in listed}, {one["addr"]: one for one in listed}
+        for one in floating:
+            if fixed := by_port.get(one["port_id"]):
+                address = one["floating_ip_address"]
+                kind = {"version": ip_address(address).version, "addr": address, "OS-EXT-IPS:type": "floating"}
+                by_address[address] = {**fixed, **kind}
+        result[network] = list(by_address.values())
+    return result
+
+
+def plain(by_network: Mapping[str, Sequence[Json]]) -> dict[str, list[str]]:
+    return {network: [one["addr"] for one in listed] for network, listed in by_network.items()}
+
+
+def _fixed_addresses(job: Job, server: Json, ports: Sequence[Json]) -> dict[str, list[Json]]:
+    """The fixed ones. Neutron is asked, since Nova's own list lags behind a change. That list gives the order."""
+    listed = [one for network in server["addresses"].values() for one in network]
+    order = [one.get("OS-EXT-IPS-MAC:mac_addr") for one in listed] + [port["mac_address"] for port in ports]
+    networks = {one: job.cloud.get(NETWORKS, one) or {"id": one} for one in {port["network_id"] for port in ports}}
+    subnets = {
+        one: job.cloud.get(SUBNETS, one) for one in {a["subnet_id"] for port in ports for a in port["fixed_ips"]}
+    }
+    by_name: dict[str, list[Json]] = {}
+    by_id: dict[str, list[Json]] = {}
+    for port in sorted(ports, key=lambda port: order.index(port["mac_address"])):
+        network, mac = networks[port["network_id"]], port["mac_address"]
+        fixed = [
+            {"version": ip_address(one["ip_address"]).version, "addr": one["ip_address"], "OS-EXT-IPS:type": "fixed"}
+            for one in port["fixed_ips"]
+        ]
+        around = {"OS-EXT-IPS-MAC:mac_addr": mac, "port": port["id"], "network": network}
+        around["subnets"] = [subnets[one["subnet_id"]] for one in port["fixed_ips"]]
+        for table, key in ((by_name, network.get("name") or network["id"]), (by_id, network["id"])):
+            table.setdefault(key, []).extend({**one, **around} for one in fixed)
+    return by_name | by_id
