@@ -26,7 +26,7 @@ from app.store.vault import Vault
 log = logging.getLogger("stoker.engine")
 STACK_TYPE = "OS::Heat::Stack"
 _EVENTS_PER_TICK = 1 << 20
-_SHORTEST_IDLE_LIMIT = 3.0  # a large stack's planning pauses between statements
+_SHORTEST_SILENCE = 3.0  # a large stack's planning pauses between statements
 
 
 @dataclass
@@ -43,7 +43,9 @@ class Core:
 
     def __post_init__(self) -> None:
         self.library = Library(self.vault, self.catalog, self.settings.region)
-        self.database.end_idle_transactions_after(max(self.settings.lease_seconds, _SHORTEST_IDLE_LIMIT))
+        self.frozen_after = max(self.settings.lease_seconds, _SHORTEST_SILENCE)
+        # Later than the sweep, which must still find a frozen process holding its lock.
+        self.database.end_idle_transactions_after(2 * self.frozen_after)
         self._fairness = Fairness()
         self.identities: Recent[Identity] = Recent(10_000)
 

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable
 
 from app.engine import credentials, drift, refresh, resource_steps, signals, stack_steps, twins, webhooks
-from app.engine.core import Core
+from app.engine.core import Core, log
 from app.engine.doorbell import StepKind
 from app.engine.phases import Goal
-from app.store import resources, steps
+from app.store import frozen, resources, steps
 from app.store.rows import StepRow
 
 _RUNNERS: dict[StepKind, Callable[[Core, StepRow, float], None]] = {
@@ -63,7 +63,11 @@ class Engine:
             steps.renew(self.core.database.writer, running, self.name, self.core.settings.lease_seconds)
 
     def sweep(self, busy: bool) -> None:
-        self.core.publish(steps.sweep(self.core.database.writer, _PATIENCE_WHEN_BUSY if busy else 0.0))
+        database, limit = self.core.database, self.core.frozen_after
+        self.core.publish(steps.sweep(database.writer, _PATIENCE_WHEN_BUSY if busy else 0.0))
+        if not database.is_sqlite:
+            for process in frozen.disconnect(database.writer, since=database.reader.now() - limit):
+                log.warning("Ended the transactions of %s, which has been silent for %g s", process, limit)
 
     def fire_schedules(self) -> None:
         """Beat's tick."""

@@ -1,5 +1,7 @@
 """Connections and transactions, on SQLite or PostgreSQL."""
 
+import os
+import secrets
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -12,6 +14,7 @@ from sqlalchemy.sql.functions import FunctionElement
 
 from app.store.prepared import PreparedStatements
 
+CONNECTION_PREFIX = "stoker:"
 _MOST_IDLE = 16
 # A server that has vanished from the network is given up in about half a minute, and not after TCP's two hours.
 _NETWORK_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
@@ -75,7 +78,7 @@ class Database:
         backend = address.get_backend_name()
         if backend not in ("sqlite", "postgresql"):
             raise StoreError(f"Stoker runs on SQLite or PostgreSQL, not on {backend}.")
-        self._on_sqlite = backend == "sqlite"
+        self.is_sqlite = backend == "sqlite"
         if address.drivername == "postgresql":
             address = address.set(drivername="postgresql+psycopg")
         try:
@@ -85,26 +88,28 @@ class Database:
                 isolation_level="AUTOCOMMIT",
                 poolclass=NullPool,
                 hide_parameters=True,
-                connect_args={"timeout": 30, "check_same_thread": False} if self._on_sqlite else _NETWORK_PATIENCE,
+                connect_args={"timeout": 30, "check_same_thread": False} if self.is_sqlite else _NETWORK_PATIENCE,
             )
         except ImportError as error:
             raise StoreError('PostgreSQL needs its extra: pip install ".[postgresql]"') from error
-        if self._on_sqlite:
+        if self.is_sqlite:
             event.listen(self.engine, "connect", lambda connection, _: _prepare_sqlite(connection, clock))
             self._begin = {False: ["BEGIN IMMEDIATE"], True: ["PRAGMA synchronous=FULL", "BEGIN IMMEDIATE"]}
         else:
             event.listen(self.engine, "connect", _prepare_postgresql)
             self._begin = {False: ["BEGIN"], True: ["BEGIN; SET LOCAL synchronous_commit = on"]}
+        # What pg_stat_activity calls this process. The pid alone would repeat across containers.
+        self.name = f"{CONNECTION_PREFIX}{os.getpid()}:{secrets.token_hex(4)}"
         self._prepared = PreparedStatements(self.engine.dialect)
         self._idle: list[_Link] = []
         # SQLite makes a second writer sleep and try again; a lock hands over at once.
-        self._writer_lock = threading.Lock() if self._on_sqlite else nullcontext()
+        self._writer_lock = threading.Lock() if self.is_sqlite else nullcontext()
         self.reader = Session(self._run_alone)
         self.writer = Session(self._write_alone)
 
     def end_idle_transactions_after(self, seconds: float) -> None:
-        """A process that freezes inside a transaction holds its locks, and PostgreSQL alone can take them back."""
-        if not self._on_sqlite:
+        """The server then frees the locks of a thread that hangs. For a whole process that does, see `frozen`."""
+        if not self.is_sqlite:
             begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = {round(seconds * 1000)}"
             self._begin = {False: [begin], True: [f"{begin}; SET LOCAL synchronous_commit = on"]}
 
@@ -124,7 +129,7 @@ class Database:
                     link.command("ROLLBACK")
                 raise
             finally:
-                if durable and self._on_sqlite:
+                if durable and self.is_sqlite:
                     with suppress(StoreError):
                         link.command("PRAGMA synchronous=NORMAL")
                 self._give_back(link, failure)
@@ -147,8 +152,14 @@ class Database:
         try:
             return self._idle.pop()
         except IndexError:
-            with _translated_errors():
-                return _Link(self.engine.connect(), self._prepared)
+            return self._connect()
+
+    def _connect(self) -> "_Link":
+        with _translated_errors():
+            link = _Link(self.engine.connect(), self._prepared)
+        if not self.is_sqlite:  # a migration's connection has no such name, so its pauses are never taken for a freeze
+            link.command(f"SET application_name = '{self.name}'")
+        return link
 
     def _give_back(self, link: "_Link", error: BaseException | None = None) -> None:
         if isinstance(error, Unavailable):  # if the server restarted, the idle connections are dead too

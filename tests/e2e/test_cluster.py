@@ -1,13 +1,18 @@
 """`stoker api`, two workers, beat and Flower as processes, on Redis and PostgreSQL."""
 
 import signal
+from contextlib import closing
 
 import pytest
+from sqlalchemy import select
 
+from app.store import stacks, tables
+from app.store.database import Database, Unavailable
 from stoker.demo.visitor import serving, visiting
 from tests.e2e.rollout import WebGroup, flower_tasks
 from tests.support.cluster import cluster_up
 from tests.support.servers import free_port, wait_until
+from tests.support.world import hot, resource
 
 
 @pytest.fixture
@@ -47,3 +52,15 @@ def test_the_other_worker_runs_the_batches_that_a_killed_one_left(cluster, tmp_p
     assert pids[-signal.SIGKILL] in started_by[2:4]
     assert started_by[4:] == [pids[None]] * 2
     assert serving(web.urls) == {"v2": 6}
+
+
+def test_workers_take_a_stacks_lock_back_from_a_frozen_process(cluster):
+    template = hot({"wait": resource("OS::Heat::Delay", min_wait=3600)})
+    cluster.create("held", template)
+    with closing(Database(cluster.env["STOKER_DATABASE_URL"])) as frozen, pytest.raises(Unavailable):
+        [(root_id,)] = frozen.reader.run(select(tables.stacks.c.id))
+        with frozen.transaction() as session:
+            stacks.lock_root(session, root_id)
+            assert cluster.call("DELETE", path := f"/stacks/held/{root_id}").status == 204
+            cluster.wait(path, "DELETE_COMPLETE")
+    wait_until(lambda: f"Ended the transactions of {frozen.name}" in cluster.log.read_text())
