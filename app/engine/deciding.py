@@ -146,6 +146,14 @@ def decide(
     return Decision(verdict, row)
 
 
+def restriction(blueprint: Blueprint, name: str, verdict: Verdict) -> ResourceFailed | None:
+    """The refusal, if the environment's `restricted_actions` forbid what was decided."""
+    action = {Verdict.UPDATE: "update", Verdict.REPLACE: "replace"}.get(verdict)
+    if action not in blueprint.registry.restricted_actions(name):
+        return None
+    return ResourceFailed(f"{action} is restricted for resource.", kind="ResourceActionRestricted")
+
+
 def _judge(resource: StoredResource, wanted: Resolved, undoing: bool) -> Verdict:
     row, old, new = resource.row, resource.applied, wanted.applied
     if row.applied is None:

@@ -92,7 +92,7 @@ def leaves_it_alone(ctx: StepContext, step: StepRow) -> bool:
         return True
     if step.action == Action.DELETE and not ctx.row.twin:
         named = not ctx.kind.is_stack and not {ctx.name, EVERYTHING}.isdisjoint(step.options.get("retain", ()))
-        if named or ctx.applied.deletion_policy == "Retain" or ctx.row.borrowed_by is not None:
+        if named or ctx.is_retained:
             return True
     return ctx.applied.external_id is not None and _verb(step) != "check"
 

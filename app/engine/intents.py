@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from app.contract import Action, Adoption, ResourceFailed, Status, Verdict
 from app.engine.applied import Applied, State
 from app.engine.blueprint import Blueprint
-from app.engine.deciding import Decision, Resolved, decide, resolve
+from app.engine.deciding import Decision, Resolved, decide, resolve, restriction
 from app.engine.phases import Goal, new_row
 from app.engine.reading import Reader
 from app.engine.scope import StackScope
@@ -105,9 +105,7 @@ def _to_apply(reader: Reader, step: StepRow, now: float) -> Intent:
         decision = decide(reader, own, wanted, blueprint.id, undoing=step.options.get("undoing", False))
     except ResourceFailed as failure:
         return Refuse(shown, failure)
-    restricted = {Verdict.UPDATE: "update", Verdict.REPLACE: "replace"}.get(decision.verdict)
-    if restricted in blueprint.registry.restricted_actions(spec.name):
-        refusal = ResourceFailed(f"{restricted} is restricted for resource.", kind="ResourceActionRestricted")
+    if refusal := restriction(blueprint, spec.name, decision.verdict):
         return Refuse(shown, refusal, keeps_status=True)
     requires = sorted(row.id for row in inputs.values())
     return _carry_out(reader, step, blueprint, spec, wanted, decision, current, requires, now)

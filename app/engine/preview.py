@@ -12,7 +12,7 @@ from app.engine.blueprint import Blueprint
 from app.engine.children import nested_definition
 from app.engine.context import StepContext
 from app.engine.core import Core
-from app.engine.deciding import Decision, Resolved, decide, resolve
+from app.engine.deciding import Decision, Resolved, decide, resolve, restriction
 from app.engine.differences import Difference
 from app.engine.identity import Identity
 from app.engine.phases import new_row
@@ -152,9 +152,8 @@ class _Previewer:
             result.nested += self._existing(stack, decision.row, None).nested
             if at_best is not None:
                 _cast_doubt_on(result.nested)
-        restricted = {Verdict.UPDATE: "update", Verdict.REPLACE: "replace"}.get(decision.verdict)
-        if restricted in blueprint.registry.restricted_actions(spec.name):
-            result.error = f"{restricted} is restricted for resource."
+        if refusal := restriction(blueprint, spec.name, decision.verdict):
+            result.error = refusal.message
         return result
 
     def _decide(
@@ -226,7 +225,7 @@ class _Previewer:
         """A resource that is kept or deleted whole, with everything in it."""
         stored = self._reader.resource(row)
         result = Foreseen(row.name, row.type, verdict, stack, row, mask(dict(stored.properties), stored.secrets()))
-        if verdict is None and (stored.applied.deletion_policy == "Retain" or stored.applied.external_id):
+        if verdict is None and stored.is_retained:
             result.cause = "the real thing is left as it is"
         if row.child_stack_id is not None:
             child = self._reader.identity(row.child_stack_id)

@@ -4,9 +4,8 @@ import signal
 from contextlib import closing
 
 import pytest
-from sqlalchemy import select
 
-from app.store import stacks, tables
+from app.store import stacks
 from app.store.database import Database, Unavailable
 from stoker.demo.visitor import serving, visiting
 from tests.e2e.rollout import WebGroup, flower_tasks
@@ -56,11 +55,10 @@ def test_the_other_worker_runs_the_batches_that_a_killed_one_left(cluster, tmp_p
 
 def test_workers_take_a_stacks_lock_back_from_a_frozen_process(cluster):
     template = hot({"wait": resource("OS::Heat::Delay", min_wait=3600)})
-    cluster.create("held", template)
-    with closing(Database(cluster.env["STOKER_DATABASE_URL"])) as frozen, pytest.raises(Unavailable):
-        [(root_id,)] = frozen.reader.run(select(tables.stacks.c.id))
-        with frozen.transaction() as session:
-            stacks.lock_root(session, root_id)
-            assert cluster.call("DELETE", path := f"/stacks/held/{root_id}").status == 204
-            cluster.wait(path, "DELETE_COMPLETE")
+    path = cluster.create("held", template)
+    frozen = Database(cluster.env["STOKER_DATABASE_URL"])
+    with closing(frozen), pytest.raises(Unavailable), frozen.transaction() as session:
+        stacks.lock_root(session, path.rpartition("/")[2])
+        assert cluster.call("DELETE", path).status == 204
+        cluster.wait(path, "DELETE_COMPLETE")
     wait_until(lambda: f"Ended the transactions of {frozen.name}" in cluster.log.read_text())
