@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from api.presentation.common import NO_DESCRIPTION, Urls, link, timestamp
 from api.presentation.stacks import described, output
 from app.contract import Verdict
+from app.engine.blueprint import Blueprint
 from app.engine.preview import Foreseen
 from app.engine.validation import Sketch
-from app.planning.secrets import mask
+from app.planning.secrets import MASK, mask
 from app.service.previews import NewStack, Plan
+from app.template.parameters import Parameter
 from app.template.values import Json, is_known
 
 # Heat's id for a stack that is only previewed.
@@ -28,16 +30,15 @@ def validation(sketch: Sketch, *, nested: bool) -> dict[str, Json]:
     # Heat registers a template that is used as a type under its own name.
     used = {one.spec.type: one.spec.type for one in sketch.resources.values() if one.template_file == one.spec.type}
     environment = {key: value for key, value in own.items() if key != "encrypted_param_names"}
-    return _interface(sketch, nested) | {
+    return _interface(sketch, nested, sketch.blueprint) | {
         "Environment": environment | {"resource_registry": used | own["resource_registry"]}
     }
 
 
-def _interface(sketch: Sketch, nested: bool) -> dict[str, Json]:
+def _interface(sketch: Sketch, nested: bool, root: Blueprint) -> dict[str, Json]:
     blueprint, template = sketch.blueprint, sketch.blueprint.template
-    given, defaults = blueprint.definition.parameters, blueprint.bundle.parsed_environment.parameter_defaults
     parameters = {
-        name: declared.describe(defaults.get(name)) | _value(given.get(name))
+        name: _described(declared, blueprint, root) | _value(declared, blueprint, root)
         for name, declared in (template.parameters if template else {}).items()
     }
     body: dict[str, Json] = {
@@ -47,13 +48,31 @@ def _interface(sketch: Sketch, nested: bool) -> dict[str, Json]:
     if template and template.parameter_groups:
         body["ParameterGroups"] = template.parameter_groups
     owners = sketch.resources.items() if nested else ()
-    if inner := {name: _interface(one.nested, nested) | {"Type": one.spec.type} for name, one in owners if one.nested}:
+    inner = {name: _interface(one.nested, nested, root) | {"Type": one.spec.type} for name, one in owners if one.nested}
+    if inner:
         body["NestedParameters"] = inner
     return body
 
 
-def _value(given: Json) -> dict[str, Json]:
-    return {"Value": given} if given is not None and is_known(given) else {}
+def _described(declared: Parameter, blueprint: Blueprint, root: Blueprint) -> dict[str, Json]:
+    """An operator's hidden default is left out. Horizon would put a mask in its form, and send it back as the value."""
+    options, default = root.definition.options, root.bundle.parsed_environment.parameter_defaults.get(declared.name)
+    if default is None:
+        sent = blueprint.definition.file not in options["global_files"]
+    else:
+        sent = declared.name in options["environment"]["parameter_defaults"]
+    entry = declared.describe(default)
+    if not is_known(default) or (declared.hidden and not sent):
+        entry.pop("Default", None)
+    return entry
+
+
+def _value(declared: Parameter, blueprint: Blueprint, root: Blueprint) -> dict[str, Json]:
+    """The root's values are the caller's own. A nested stack's may come from anywhere."""
+    given = blueprint.definition.parameters.get(declared.name)
+    if given is None or not is_known(given):
+        return {}
+    return {"Value": given if blueprint is root else MASK if declared.hidden else mask(given, blueprint.secrets)}
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ class Lifecycle:
 
     def validate(self, caller: Caller, request: StackRequest, *, allow_missing: bool = True) -> Sketch:
         """Raises only if the template cannot be read at all; other faults are in the sketch's `errors`."""
-        stored, _ = compose(with_fetched_template(request, self.core.settings), self.operator, admin=caller.admin)
+        request = with_fetched_template(request, self.core.settings)
+        stored, _ = compose(request, self.operator.without_secrets, admin=caller.admin)
         blueprint = Blueprint(stored.definition, stored.bundle, unknown_pseudo_parameters, allow_missing=allow_missing)
         sketched = sketch(blueprint, self.core.catalog, self.core.settings, allow_missing=allow_missing)
         check_regions(self.core, caller, sketched, ask_them=False)

@@ -2,15 +2,18 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from app.contract.regions import OWNER_TAG, OWNERSHIP_TAGS
 from app.engine.blueprint import ROOT_FILE, Bundle, Definition
 from app.service.errors import BadRequest
+from app.template.diagnostics import TemplateError
 from app.template.environment import Environment, merge_environments, parse_environment
 from app.template.loading import load_document
 from app.template.template import Template, parse_template
-from app.template.values import Json
+from app.template.values import UNKNOWN, Json
 
 MOST_TAGS, LONGEST_TAG = 200, 80
 LONGEST_TIMEOUT_MINS = 366 * 24 * 60
@@ -43,6 +46,16 @@ class GlobalEnvironment:
 
     environment: Environment = field(default_factory=Environment)
     files: Mapping[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def without_secrets(self) -> "GlobalEnvironment":
+        """A default is not known if one of the operator's templates hides a parameter of its name."""
+        hidden: set[str] = set()
+        for key, text in self.files.items():
+            with suppress(TemplateError):  # a script, say
+                hidden.update(name for name, one in parse_template(text, key).parameters.items() if one.hidden)
+        defaults = {name: UNKNOWN if name in hidden else v for name, v in self.environment.parameter_defaults.items()}
+        return replace(self, environment=replace(self.environment, parameter_defaults=defaults))
 
 
 @dataclass(frozen=True)
