@@ -11,13 +11,12 @@ from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTo
 from api.presentation.errors import diagnosed, envelope
 from api.rate import TooManyRequests
 from app.service.errors import ServiceError
-from app.store.database import Unavailable
+from app.store.database import DiskFull, Unavailable
 from app.template.diagnostics import TemplateError
 from app.template.limits import MIB
 from app.template.values import Json
 
 log = logging.getLogger("stoker.api")
-_DISK_TROUBLE = ("disk is full", "disk I/O error", "No space left")  # as SQLite and PostgreSQL say it
 
 
 def answer_failures(app: APIFlask) -> None:
@@ -78,7 +77,7 @@ def _http_error(error: HTTPException) -> Response:
 
 def _unavailable(error: Unavailable) -> Response:
     log.warning("%s", error)  # it may name the database's host, which is not the caller's business
-    full = any(sign in str(error) for sign in _DISK_TROUBLE)
+    full = isinstance(error, DiskFull)
     why = "The database's disk is full or failing." if full else "The database is unavailable."
     response = _failure(503, "HTTPServiceUnavailable", f"{why} Try again shortly.")
     response.headers["Retry-After"] = "2"

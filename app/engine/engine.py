@@ -12,6 +12,7 @@ from app.engine.core import Core, log
 from app.engine.doorbell import StepKind
 from app.engine.phases import Goal
 from app.store import frozen, resources, steps
+from app.store.database import DiskFull
 from app.store.rows import StepRow
 
 _RUNNERS: dict[StepKind, Callable[[Core, StepRow, float], None]] = {
@@ -52,6 +53,9 @@ class Engine:
         try:
             with core.observer.running(*claimed):
                 _BY_GOAL.get(claimed[0].goal, _RUNNERS[kind])(core, *claimed)
+        except DiskFull:  # claims still fit, and would add up to a step that kills its workers
+            steps.excuse(core.database.writer, claimed[0])
+            raise
         finally:
             with self._lock:
                 self._running -= Counter([step_id])

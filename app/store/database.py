@@ -18,6 +18,7 @@ CONNECTION_PREFIX = "stoker:"
 _MOST_IDLE = 16
 # A server that has vanished from the network is given up in about half a minute, and not after TCP's two hours.
 _NETWORK_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+_DISK_TROUBLE = ("disk is full", "disk I/O error", "No space left")  # as SQLite and PostgreSQL say it
 Clock = Callable[[], float]
 Parameters = dict[str, Any] | Sequence[dict[str, Any]] | None
 
@@ -28,6 +29,10 @@ class StoreError(Exception):
 
 class Unavailable(StoreError):
     """The database is down, full or busy. Trying again later may work."""
+
+
+class DiskFull(Unavailable):
+    """Small writes may still go through."""
 
 
 class Duplicate(StoreError):
@@ -247,7 +252,8 @@ def _prepare_postgresql(connection: Any, _: Any) -> None:
 
 
 def _unavailable(cause: object) -> Unavailable:
-    return Unavailable(f"The database is unavailable: {cause}")
+    full = any(sign in str(cause) for sign in _DISK_TROUBLE)
+    return (DiskFull if full else Unavailable)(f"The database is unavailable: {cause}")
 
 
 def _prepare_sqlite(connection: Any, clock: Clock) -> None:

@@ -143,6 +143,11 @@ def renew(session: Session, step_ids: Sequence[int], worker: str, lease: float) 
     session.run(_RENEW, {"steps": step_ids, "me": worker, "lease": lease})
 
 
+def excuse(session: Session, step: StepRow) -> None:
+    """The step stopped through no fault of its own. It keeps its owner, so that the next claim is still a takeover."""
+    session.run(update(steps).where(_c.id == step.id, _c.claim == step.claim).values(takeovers=0))
+
+
 def sweep(session: Session, patience: float) -> list[Due]:
     """What should be published now. A step that was published before must be a further `patience` seconds late."""
     return [
