@@ -17,6 +17,7 @@ from app.store.database import StoreError
 from app.store.rows import StepRow
 
 _POISON = f"The workers that ran this step stopped {MOST_TAKEOVERS} times in a row."
+_SECONDS_BETWEEN_TRIES = 60
 
 
 def run(core: Core, step: StepRow, now: float) -> None:
@@ -125,6 +126,9 @@ def _commit(ctx: StepContext, step: StepRow, outcome: Outcome, intent: Act | Non
     except (TypeError, ValueError) as error:
         ctx.forget_state()
         row, outcome = ctx.changed_row(), Failed(ResourceFailed(f"Its state is not JSON: {error}", kind="TypeError"))
+
+    if isinstance(outcome, Failed) and not outcome.interrupted and twins.is_stranded(ctx):
+        outcome = Later(StepKind.ACTION, _SECONDS_BETWEEN_TRIES, None, 1, retrying=outcome.failure.message)
 
     more_to_record = intent or creating or ctx.effects or ctx.notes or step.held_since or row != ctx.row
     if isinstance(outcome, Later) and not more_to_record:

@@ -7,9 +7,9 @@ from app.engine.context import StepContext
 from app.engine.core import Core, Transaction, log
 from app.engine.doorbell import StepKind
 from app.engine.identity import Identity
-from app.engine.phases import Goal, new_step
+from app.engine.phases import MOST_TAKEOVERS, Goal, new_step
 from app.engine.reading import Reader
-from app.store import resources, steps
+from app.store import resources, stacks, steps
 from app.store.database import Session, StoreError
 from app.store.rows import ResourceRow, StepRow
 
@@ -72,6 +72,14 @@ def delete_before(ctx: StepContext) -> None:
     if found or known:
         ctx.effects.append(lambda tx: _condemn(tx, ctx.identity, ctx.row, found))
         raise Retry("its twins are being deleted")
+
+
+def is_stranded(ctx: StepContext) -> bool:
+    """A twin whose stack is gone. No later update or delete will try again, so its step must, until its deadline."""
+    if not ctx.row.twin or ctx.step is None or ctx.step.deadline is None or ctx.step.takeovers >= MOST_TAKEOVERS:
+        return False
+    stack = stacks.get(ctx.reader.session, ctx.row.stack_id)
+    return stack is not None and stack.deleted_at is not None
 
 
 def _unowned(session: Session, like: ResourceRow, physical_ids: Collection[str]) -> set[str]:

@@ -107,6 +107,27 @@ def test_a_twin_made_after_the_stack_was_deleted_is_removed(world, cloud, policy
     assert cloud.calls("boot") == ["a", "a"] and list(cloud.machines) == left
 
 
+@pytest.mark.parametrize(("refusals", "left"), [(3, []), (1000, ["m2"])])
+def test_the_delete_of_a_twin_whose_stack_is_gone_is_tried_for_an_hour(world, cloud, refusals, left):
+    tries = []
+
+    def refuse(what, machine):
+        if what == "delete" and machine.id == "m2":
+            tries.append(world.now)
+            if len(tries) <= refusals:
+                cloud.machines[machine.id] = machine
+                raise ResourceFailed("it is locked")
+
+    cloud.on_call = refuse
+    stack = world.start(hot({"a": server()}))
+    freeze_before_booting(world, cloud, lambda: stack.settle("CREATE_COMPLETE").delete().settle("DELETE_COMPLETE"))
+
+    world.run_until_idle()
+
+    assert (list(cloud.machines), len(tries)) == (left, min(refusals + 1, 60))
+    assert world.count(tables.steps) == 0
+
+
 def test_a_call_that_timed_out_is_looked_into_later(world, cloud):
     def time_out(what, machine):
         if what == "boot":
