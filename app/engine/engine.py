@@ -68,7 +68,7 @@ class Engine:
 
     def sweep(self, busy: bool) -> None:
         database, limit = self.core.database, self.core.frozen_after
-        self.core.publish(steps.sweep(database.writer, _PATIENCE_WHEN_BUSY if busy else 0.0))
+        self.core.publish(steps.sweep(database.writer, _PATIENCE_WHEN_BUSY if busy else 0.0, self.core.random))
         if not database.is_sqlite:
             for process in frozen.disconnect(database.writer, since=database.reader.now() - limit):
                 log.warning("Ended the transactions of %s, which has been silent for %g s", process, limit)

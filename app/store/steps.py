@@ -6,6 +6,7 @@ published seems lost.
 """
 
 from collections.abc import Sequence
+from random import Random
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Double, Update, bindparam, case, delete, func, insert, or_, select, update
@@ -86,7 +87,7 @@ _SWEEP = (
         _unlocked(_c.ring_at <= NOW, ~_c.rung | (_c.ring_at <= NOW - bindparam("patience", type_=Double)), limit=500)
     )
     .values(rung=True, ring_at=case((_c.due_at > NOW, _c.due_at), else_=NOW) + GRACE_SECONDS)
-    .returning(_c.id, _c.kind, _c.label, _c.root_id, _c.due_at - NOW)
+    .returning(_c.id, _c.kind, _c.label, _c.root_id, _c.due_at - NOW, _c.takeovers)
 )
 _WOKEN = _c.wakes != bindparam("seen_wakes")
 _RESCHEDULE = (
@@ -148,10 +149,14 @@ def excuse(session: Session, step: StepRow) -> None:
     session.run(update(steps).where(_c.id == step.id, _c.claim == step.claim).values(takeovers=0))
 
 
-def sweep(session: Session, patience: float) -> list[Due]:
-    """What should be published now. A step that was published before must be a further `patience` seconds late."""
+def sweep(session: Session, patience: float, random: Random) -> list[Due]:
+    """What should be published now. A step that was published before must be a further `patience` seconds late.
+
+    Steps that have lost a second worker are spread out. One of them may be the killer, and would take the rest with it.
+    """
     return [
-        Due(row[0], row[1], row[2], row[3], max(0.0, row[4])) for row in session.run(_SWEEP, {"patience": patience})
+        Due(step_id, kind, label, root_id, random.uniform(0, GRACE_SECONDS) if takeovers else max(0.0, due_in))
+        for step_id, kind, label, root_id, due_in, takeovers in session.run(_SWEEP, {"patience": patience})
     ]
 
 

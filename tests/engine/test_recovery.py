@@ -176,6 +176,26 @@ def test_a_step_that_keeps_killing_its_worker_fails_its_resource(world, cloud):
     assert "WorkerLost: resources.a" in stack.row.reason
 
 
+def test_such_a_step_does_not_take_with_it_those_that_ran_beside_it(world, cloud):
+    def resize(what, machine):
+        if what == "resize" and machine.name == "poison":
+            raise Killed
+        if what == "resize":
+            world.run_for(0.1)  # while the provider answers, another thread of the worker runs what is due
+
+    neighbour, stack = world.create(hot({"a": server()})), world.create(hot({"poison": server()}))
+    cloud.on_call = resize
+    neighbour.update(hot({"a": server(size="big")}))
+    stack.update(hot({"poison": server(size="big")}))
+    for _ in range(MOST_TAKEOVERS):
+        with pytest.raises(Killed):
+            world.run_until_idle()
+
+    stack.settle("UPDATE_FAILED")
+    neighbour.settle("UPDATE_COMPLETE")
+    assert cloud.calls("resize").count("a") > 1
+
+
 class Bucket(ResourceType):
     """Known by its name alone."""
 
