@@ -37,7 +37,7 @@ class Checked:
     blueprint: Blueprint
     sketch: Sketch
     drafts: Sequence[Draft]
-    vanished: Sequence[str]
+    notices: Sequence[str]
 
 
 class Lifecycle:
@@ -65,7 +65,7 @@ class Lifecycle:
         core, session = self.core, self.core.database.reader
         before = self.stored(existing) if existing else None
         request = with_fetched_template(request, core.settings)
-        stored, vanished = compose(request, self.operator, admin=caller.admin, existing=before, patch=patch)
+        stored, notices = compose(request, self.operator, admin=caller.admin, existing=before, patch=patch)
         bundle = core.library.draft(stored.bundle)
         definition = core.library.draft(replace(stored.definition, bundle_id=bundle.id))
         blueprint = core.library.blueprint(session, definition.id, identity)
@@ -76,7 +76,7 @@ class Lifecycle:
         webhooks.require_permitted(blueprint, core.settings)
         if existing:
             _refuse_immutable(core.library.blueprint(session, existing.definition_id, identity), blueprint)
-        return Checked(blueprint, sketched, (bundle, definition), vanished)
+        return Checked(blueprint, sketched, (bundle, definition), notices)
 
     def stored(self, stack: StackRow) -> Stored:
         session = self.core.database.reader
@@ -167,8 +167,7 @@ class Lifecycle:
         adopting.leave_imports(tx, stack.id, checked.sketch, imports)
         remember_request(tx, stack.id, checked.sketch)
         operations.flag_for_repair(tx, stack)  # a nested stack no longer matches what its parent asked for
-        if checked.vanished:
-            text = f"Using stored global environment entries that no longer exist: {', '.join(checked.vanished)}"
+        for text in checked.notices:
             tx.stack_event(tx.stack(stack.id), text)
 
     def delete(self, stack: StackRow, retain: Sequence[str] = (), caller: Caller | None = None) -> None:
@@ -274,8 +273,7 @@ class Lifecycle:
             self.core.transaction(stack.root_id, durable=True) as tx,
         ):
             delegate(tx)
-            if (latest := tx.stack(stack.id)).deleted_at is not None:
-                raise NotFound(f"The Stack ({stack.name}) could not be found.")
+            refuse_if_deleted(latest := tx.stack(stack.id))
             yield tx, latest
 
 
@@ -302,12 +300,18 @@ def refuse_if_protected(tx: Transaction, stack: StackRow) -> None:
         raise Conflict(message, "StackProtected")
 
 
+def refuse_if_deleted(stack: StackRow) -> None:
+    if stack.deleted_at is not None:
+        raise NotFound(f"The Stack ({stack.name}) could not be found.")
+
+
 def refuse_while_busy(stack: StackRow) -> None:
     if stack.status == Status.IN_PROGRESS:
         raise Conflict(f"Stack {stack.name} already has an action ({stack.action}) in progress.")
 
 
 def refuse_update(stack: StackRow, doing: str = "Updating") -> None:
+    refuse_if_deleted(stack)
     if stack.action == Action.DELETE:
         raise BadRequest(f"{doing} a stack when it is deleting is not supported.", "NotSupported")
     if stack.action == Action.SUSPEND or (stack.action, stack.status) == (Action.RESUME, Status.IN_PROGRESS):

@@ -10,18 +10,19 @@ from app.contract.regions import OWNER_TAG, OWNERSHIP_TAGS
 from app.engine.blueprint import ROOT_FILE, Bundle, Definition
 from app.service.errors import BadRequest
 from app.template.diagnostics import TemplateError
-from app.template.environment import Environment, merge_environments, parse_environment
+from app.template.environment import Environment, merge_environments, parse_environment, without_unset
 from app.template.loading import load_document
 from app.template.template import Template, parse_template
 from app.template.values import UNKNOWN, Json
 
 MOST_TAGS, LONGEST_TAG = 200, 80
 LONGEST_TIMEOUT_MINS = 366 * 24 * 60
+LONGEST_NOTICE = 1000
 
 
 @dataclass(frozen=True)
 class StackRequest:
-    """None means "not given": a create or PUT takes the default, and a PATCH keeps what the stack has."""
+    """None means "not given". A PATCH then keeps what the stack has; a PUT keeps only its timeout and rollback."""
 
     template: Json = None  # text, or a parsed document
     template_name: str | None = None  # what to call it in messages
@@ -82,8 +83,10 @@ def compose(
     existing: Stored | None = None,
     patch: bool = False,
 ) -> tuple[Stored, Sequence[str]]:
-    """The definition, still without its bundle's id, and the global entries that only the stored stack still has."""
+    """The definition, still without its bundle's id, and what the stack's events should tell about it."""
     kept = existing if patch else None
+    if existing:
+        request = _with_terms_of(existing, request)
     if kept:
         request = _patched(request, kept)
     if request.template is None:
@@ -91,8 +94,12 @@ def compose(
     _check_options(request)
     files = {key: text if isinstance(text, str) else json.dumps(text) for key, text in request.files.items()}
     template = parse_template(request.template, request.template_name or ROOT_FILE)
-    own = _own_environment(request, files, template, kept)
+    own, ignored = _own_environment(request, files, template, kept)
     operator, vanished = _with_vanished(operator, existing)
+    notices = {
+        "Ignoring parameters that the template does not declare": ignored,
+        "Using stored global environment entries that no longer exist": vanished,
+    }
     effective = merge_environments([operator.environment, own], {})
     # Parameters concern the root alone. Leaving them out lets nested stacks keep their bundle when only they change.
     bundle = Bundle({**operator.files, **files}, replace(effective, parameters={}).to_json(), admin)
@@ -106,7 +113,15 @@ def compose(
         "global_environment": operator.environment.to_json(),
         "global_files": [key for key in operator.files if key not in files],
     }
-    return Stored(Definition("", request.template, parameters=own.parameters, options=options), bundle), vanished
+    stored = Stored(Definition("", request.template, parameters=own.parameters, options=options), bundle)
+    return stored, [f"{text}: {', '.join(names)[:LONGEST_NOTICE]}" for text, names in notices.items() if names]
+
+
+def _with_terms_of(existing: Stored, request: StackRequest) -> StackRequest:
+    """As in Heat, a timeout of 0 counts as none given."""
+    options = existing.definition.options
+    disabled = options.get("disable_rollback") if request.disable_rollback is None else request.disable_rollback
+    return replace(request, timeout_mins=request.timeout_mins or options.get("timeout_mins"), disable_rollback=disabled)
 
 
 def _with_ownership(tags: Sequence[str], existing: Stored | None) -> list[str]:
@@ -142,27 +157,31 @@ def _patched(request: StackRequest, kept: Stored) -> StackRequest:
         stored = kept.definition
         template = stored.template if stored.file is None else kept.bundle.files[stored.file]
         request = replace(request, template=template, template_name=options.get("template_name"))
-    given = {"timeout_mins": request.timeout_mins, "disable_rollback": request.disable_rollback, "tags": request.tags}
-    inherited: dict[str, Json] = {key: options.get(key) for key, value in given.items() if value is None}
-    return replace(request, files={**kept.own_files, **request.files}, **inherited)
+    tags = options.get("tags") if request.tags is None else request.tags
+    return replace(request, files={**kept.own_files, **request.files}, tags=tags)
 
 
 def _own_environment(
     request: StackRequest, files: Mapping[str, str], template: Template, kept: Stored | None
-) -> Environment:
+) -> tuple[Environment, Sequence[str]]:
+    """Also the parameters that are ignored: Heat lets a PATCH name some that the template does not declare."""
     if absent := [name for name in request.environment_files if name not in files]:
         raise BadRequest(f"The environment file {absent[0]} is not among the request's files.")
     layers = [parse_environment(files[name], name) for name in request.environment_files]
     # Clients send the files and also their own merge of them, so merge strategies apply among the files only.
-    merged = merge_environments(layers, template.parameters)
-    own = merge_environments([parse_environment(request.environment, "environment"), merged], {})
-    parameters = {**own.parameters, **request.parameters}
-    if kept:
-        before = kept.definition.parameters
-        still = {k: v for k, v in before.items() if k in template.parameters and k not in request.clear_parameters}
-        parameters = still | parameters
-        own = replace(merge_environments([Environment.from_json(kept.own_environment), own], {}), warnings=own.warnings)
-    return replace(own, parameters=parameters)
+    merged, inline = (
+        merge_environments(layers, template.parameters),
+        parse_environment(request.environment, "environment"),
+    )
+    own = merge_environments([inline, merged], {})
+    given = {**own.parameters, **request.parameters}
+    if kept is None:
+        return replace(own, parameters=given), ()
+    before = {key: value for key, value in kept.definition.parameters.items() if key not in request.clear_parameters}
+    parameters = {key: value for key, value in (before | given).items() if key in template.parameters}
+    remaining = without_unset(Environment.from_json(kept.own_environment), [inline, *layers])
+    patched = replace(merge_environments([remaining, own], {}), parameters=parameters, warnings=own.warnings)
+    return patched, [str(key) for key in given if key not in parameters]
 
 
 def _with_vanished(operator: GlobalEnvironment, existing: Stored | None) -> tuple[GlobalEnvironment, Sequence[str]]:

@@ -15,7 +15,7 @@ from app.engine.scope import Output, outputs_of
 from app.planning.secrets import MASK, mask
 from app.service.caller import Caller
 from app.service.errors import Forbidden, NotFound
-from app.service.lifecycle import Lifecycle
+from app.service.lifecycle import Lifecycle, refuse_if_deleted
 from app.store import listings, resources, stacks
 from app.store.listings import Page, StackQuery
 from app.store.rows import StackRow
@@ -103,10 +103,12 @@ def outputs(core: Core, stack: StackRow) -> list[Output] | None:
 
 def declared_outputs(core: Core, stack: StackRow) -> list[Output]:
     """Without their values."""
+    refuse_if_deleted(stack)
     return [Output(spec.name, spec.description) for spec in blueprint_of(core, stack).outputs.values()]
 
 
 def output(core: Core, stack: StackRow, key: str) -> Output:
+    refuse_if_deleted(stack)
     for found in outputs_of(Reader(core), Identity.of(stack), blueprint_of(core, stack), key):
         return found
     raise NotFound(f"Specified output key {key} not found.", "NotFound")

@@ -11,7 +11,7 @@ from app.template.parameters import Parameter
 from app.template.registry import SETTINGS, Registry, is_template_name, overlay
 from app.template.values import Json, kind_of
 
-__all__ = ["Environment", "Registry", "is_template_name", "merge_environments", "parse_environment"]
+__all__ = ["Environment", "Registry", "is_template_name", "merge_environments", "parse_environment", "without_unset"]
 
 _SECTIONS: dict[str, type] = {
     "parameters": dict,
@@ -149,6 +149,25 @@ def merge_environments(environments: Sequence[Environment], parameters: Mapping[
         next((one.event_sinks for one in reversed(environments) if one.event_sinks), ()),
         warnings=tuple(warning for one in environments for warning in one.warnings),
     )
+
+
+def without_unset(stored: Environment, patches: Sequence[Environment]) -> Environment:
+    """In a PATCH, a null takes back a stored default or registry entry."""
+    data = stored.to_json()
+    for written in (patch.document.data for patch in patches if patch.document):
+        defaults = written.get("parameter_defaults") or {}
+        unset = {name for name, value in defaults.items() if value is None}
+        data["parameter_defaults"] = {k: v for k, v in data["parameter_defaults"].items() if k not in unset}
+        data["resource_registry"] = _without_nulls_of(data["resource_registry"], written.get("resource_registry"))
+    return Environment.from_json(data)
+
+
+def _without_nulls_of(entries: Json, patch: Json) -> Json:
+    if not (isinstance(entries, dict) and isinstance(patch, dict)):
+        return entries
+    # A section that is left empty is null too, and takes nothing back.
+    unset = {key for key, value in patch.items() if value is None and not isinstance(entries.get(key), dict)}
+    return {key: _without_nulls_of(value, patch.get(key)) for key, value in entries.items() if key not in unset}
 
 
 class _Merger:

@@ -69,6 +69,49 @@ def test_patch_keeps_what_put_replaces(api):
     assert (stack["parameters"]["size"], stack["parameters"]["public"], stack["tags"]) == ("small", "False", [])
 
 
+def test_put_keeps_the_timeout_and_the_rollback_unless_it_names_them(api):
+    path = api.create(SERVER, timeout_mins=240, disable_rollback=False)
+    for given, expected in (
+        ({}, (240, False)),
+        ({"timeout_mins": 0}, (240, False)),
+        ({"timeout_mins": 5, "disable_rollback": True}, (5, True)),
+    ):
+        api.ok("PUT", path, {"template": SERVER, **given}, 202)
+        stack = api.settle(path, "UPDATE_COMPLETE")
+        assert (stack["timeout_mins"], stack["disable_rollback"]) == expected
+
+
+def test_only_patch_ignores_an_undeclared_parameter_and_says_so(api):
+    path, body = api.create(SERVER), {"parameters": {"size": "large", "colour": "red"}}
+    assert api.refused(400, "PUT", path, {"template": SERVER, **body})["type"] == "UnknownUserParameter"
+
+    api.ok("PATCH", path, body, 202)
+
+    assert api.settle(path, "UPDATE_COMPLETE")["parameters"]["size"] == "large"
+    reasons = [event["resource_status_reason"] for event in api.get(f"{path}/events")["events"]]
+    assert "Ignoring parameters that the template does not declare: colour" in reasons
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_a_null_in_a_patch_takes_a_stored_entry_back(api, in_a_file):
+    def environment(value, others):
+        registry = {"Sim::Server": value, **others, "resources": {"db": {"A": value, **others}}}
+        return {"parameter_defaults": {"size": value, **others}, "resource_registry": registry}
+
+    kept = {"B": "OS::Heat::None"}
+    path, nulls = api.create(SERVER, environment=environment("OS::Heat::None", kept)), environment(None, {})
+    api.ok("PATCH", path, {"environment": {"resource_registry": {"resources": None}, "parameter_defaults": None}}, 202)
+
+    body = {"files": {"e": nulls}, "environment_files": ["e"]} if in_a_file else {"environment": nulls}
+    api.ok("PATCH", path, body, 202)
+
+    assert api.settle(path, "UPDATE_COMPLETE")["outputs"][0]["output_value"] == "small"
+    shown = api.get(f"{path}/environment")
+    assert shown["parameter_defaults"] == kept
+    assert shown["resource_registry"]["B"] == shown["resource_registry"]["resources"]["db"]["B"] == kept["B"]
+    assert not shown["resource_registry"]["resources"]["db"].get("A")
+
+
 @pytest.mark.parametrize("part", ["", "/resources", "/events", "/template", "/actions", "/environment", "/files"])
 def test_a_name_an_id_and_an_arn_redirect(api, part):
     path = api.start(SERVER)
@@ -106,7 +149,8 @@ def test_a_deleted_stack_is_found_only_by_its_id(api):
     assert api.get(f"{path}/events?limit=1")["events"][0]["resource_status"] == "DELETE_COMPLETE"
     assert api.refused(404, "GET", "/stacks/shop")["message"] == "The Stack (shop) could not be found."
     api.refused(404, "GET", f"/stacks/other/{stack['id']}")
-    api.refused(404, "DELETE", path)
+    for method, part in (("DELETE", ""), ("PATCH", ""), ("GET", "/outputs"), ("GET", "/outputs/size")):
+        assert api.refused(404, method, path + part, {})["type"] == "EntityNotFound"
 
 
 def test_actions(api):
