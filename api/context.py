@@ -107,4 +107,4 @@ def page_of(query: Mapping[str, Any], sortable: Mapping[str, str]) -> Page:
 
 
 def filters_of(query: Mapping[str, Any], names: Mapping[str, str]) -> Filters:
-    return {column: query[key] for key, column in names.items() if key in query}
+    return {column: query[key] for key, column in names.items() if query.get(key)}

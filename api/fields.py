@@ -49,6 +49,13 @@ class Values(fields.List[str]):
         return values
 
 
+class States(Values):
+    """Actions or statuses, in any case. An empty one is no filter."""
+
+    def _deserialize(self, value: Any, attr: str | None, data: Any, **kwargs: Any) -> list[str | None]:
+        return [text.upper() for text in super()._deserialize(value, attr, data, **kwargs) if text]
+
+
 class Document(fields.Raw):
     """A template or an environment, as an object or as its text."""
 

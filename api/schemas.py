@@ -7,7 +7,7 @@ from typing import Any
 from apiflask import Schema
 from marshmallow import EXCLUDE, ValidationError, fields, validate, validates_schema
 
-from api.fields import Count, Document, Flag, Tags, Values
+from api.fields import Count, Document, Flag, States, Tags, Values
 from app.service.requests import StackRequest
 
 Loaded = Mapping[str, Any]
@@ -44,8 +44,13 @@ class _Paged(_Lenient):
 class StackListQuery(_Paged):
     id = Values()
     name = Values()
-    status = Values(**_about("FAILED, or CREATE_FAILED."))
-    action = Values()
+    status = States(**_about("FAILED, or CREATE_FAILED."))
+    action = States()
+    stack_name = Values(**_about("The same as `name`."))
+    stack_status = States(**_about("The same as `status`."))
+    stack_action = States(**_about("The same as `action`."))
+    stack_owner = Values(**_about("The same as `username`."))
+    parent = Values(**_about("The same as `owner_id`."))
     tenant = Values()
     username = Values()
     owner_id = Values(**_about("The id of the parent stack."))
@@ -77,8 +82,8 @@ class ResourceListQuery(_Lenient):
     id = Values()
     name = Values()
     type = Values()
-    status = Values()
-    action = Values()
+    status = States()
+    action = States()
     physical_resource_id = Values()
 
     @validates_schema(pass_original=True)
@@ -95,8 +100,8 @@ class EventListQuery(_Paged):
     nested_depth = Count(clamped=True, load_default=0)
     resource_name = Values()
     resource_type = Values()
-    resource_action = Values()
-    resource_status = Values()
+    resource_action = States()
+    resource_status = States()
 
 
 class TypeShowQuery(_Lenient):

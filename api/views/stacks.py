@@ -26,6 +26,8 @@ _SORTABLE = {
 }
 _FILTERS = {key: key for key in ("id", "name", "status", "action")}
 _FILTERS |= {"tenant": "project", "username": "owner", "owner_id": "parent_id"}
+# Heat also takes the keys of its own answer.
+_FILTERS |= {f"stack_{key}": key for key in ("name", "status", "action", "owner")} | {"parent": "parent_id"}
 _TAG_FILTERS = ("tags", "tags_any", "not_tags", "not_tags_any")
 
 

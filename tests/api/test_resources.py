@@ -19,6 +19,7 @@ def test_nested_depth_and_filters(api, tree):
     assert listed(api, group, "nested_depth=1") == members + leaves
     assert listed(api, tree, "nested_depth=2&type=OS::Heat::Value") == leaves
     assert listed(api, tree, "name=db&status=COMPLETE&action=CREATE") == top[:1]
+    assert listed(api, tree, "status=complete&action=create") == top
     assert listed(api, tree, "status=FAILED") == []
     assert api.refused(400, "GET", f"{tree}/resources?colour=red")["message"] == "Invalid filter parameters ['colour']"
 
