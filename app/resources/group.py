@@ -98,6 +98,8 @@ class Group(GroupUpkeep):
             return _waiting(ctx, progress, wait)
         if isinstance(move, Apply) and pace.checkpoints:
             move = paced_move(survey.members, survey.target, policy, progress, pace)
+        if isinstance(move, Apply) and not policy.max_batch_size:  # all at once: new members show as created
+            move = replace(move, rolling=False)
         return self._go_on(ctx, progress, pace, move, survey)
 
     def _go_on(self, ctx: Context, progress: Progress, pace: Pace, move: Move, survey: Survey) -> bool | NotYet:

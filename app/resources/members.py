@@ -17,6 +17,7 @@ from app.contract import (
 from app.resources.nested import inside, member_name
 
 LARGEST_GROUP = 100_000
+_MAPS = ("properties", "metadata")
 MEMBER_DEFINITION = {
     "type": Property(Kind.STRING, "The members' type.", required=True),
     "properties": Property(Kind.MAP, "Their properties."),
@@ -31,6 +32,8 @@ def member_spec(definition: Mapping[str, Json]) -> MemberSpec:
 def sample(definition: Json, name: str, size: Json) -> NestedResources | None:
     """One member stands for them all in validation."""
     if not isinstance(definition, dict) or not isinstance(definition.get("type"), str):
+        return None
+    if not all(isinstance(part := definition.get(key) or {}, dict) or part is UNKNOWN for key in _MAPS):
         return None
     return NestedResources({name: member_spec(definition)}, 1 if size is UNKNOWN else max(0, size))
 

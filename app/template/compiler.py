@@ -175,6 +175,8 @@ class Compiler:
         here, chooses = (*path, function.name), function in logic.CHOICES
         # The branch that is not chosen is not compiled: it may name what does not exist.
         args = raw if chooses else self._compile(raw, here, in_condition)
+        if isinstance(raw, dict) and isinstance(args, dict) and "template" in raw:
+            args.setdefault("template", None)  # an `if` may have left it out, and the function needs one
         call = Call(function, None if args is _OMITTED else args, path, self._document)
         if call.args is UNKNOWN:
             return UNKNOWN

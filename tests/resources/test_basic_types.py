@@ -96,3 +96,7 @@ def test_none_switches_a_type_off(world, cloud):
 
     stack.update(hot({"r": server(image="v2")}, outputs), environment=environment).settle("UPDATE_COMPLETE")
     assert (stack.output("anything"), stack["r"].physical_id, cloud.log) == (None, before, [])
+
+
+def test_a_random_string_takes_the_old_sequence_property(world):
+    assert re.fullmatch("[0-7]{60}", world.create(one("RandomString", sequence="octdigits", length=60)).output("value"))

@@ -80,3 +80,11 @@ def test_its_own_timeout_stops_its_nested_stack(world, cloud):
 def test_what_they_hold_is_validated(world, template, message):
     with pytest.raises(TemplateError, match=message):
         world.start(template, files=FILES)
+
+
+def test_a_chain_passes_on_the_attributes_that_only_groups_have(world):
+    empty = {"count": 0, "resource_def": {"type": Server.name}}
+    template = chain(["OS::Heat::ResourceGroup"], resource_properties=empty)
+    template["outputs"] = {"maps": {"value": {"get_attr": ["c", "refs_map"]}}}
+
+    assert world.create(template).output("maps") == [{}]

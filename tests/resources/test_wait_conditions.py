@@ -44,9 +44,34 @@ def test_it_counts_each_id_once_and_the_last_signal_wakes_it(world):
 
 def test_one_failure_fails_it(world):
     stack = begun(world, waiting(count=2))
-    stack.signal("handle", {"status": "FAILURE", "reason": "no disk"})
+    stack.signal("handle", {"status": "FAILURE", "reason": "no disk", "data": "the log"})
 
     assert stack.settle("CREATE_FAILED").reason.endswith("WaitConditionFailure: resources.wait: no disk")
+    assert json.loads(stack.output("data")) == {"1": "the log"}
+
+
+def test_its_data_has_the_signals_that_come_after_it_is_complete(world):
+    stack = begun(world, waiting())
+    stack.signal("handle", {"data": "first"})
+    stack.settle("CREATE_COMPLETE").signal("handle", {"data": "late"})
+
+    assert json.loads(stack.output("data")) == {"1": "first", "2": "late"}
+
+
+@pytest.mark.parametrize(
+    ("handle", "spell"), [(HANDLE, str.lower), ("AWS::CloudFormation::WaitConditionHandle", str.capitalize)]
+)
+def test_a_handle_shows_and_adopts_its_signals_in_its_own_spelling(world, handle, spell):
+    api = Api(world)
+    path = api.create(hot({"handle": resource(handle)}))
+    api.ok("POST", f"{path}/resources/handle/signal", {"id": "web", "reason": "up", "data": "x"})
+    export = api.get(f"{path}/export")
+    export["resources"]["handle"]["resource_data"] = {}  # as Heat's exports are
+    adopted = api.start(None, "adopted", adopt_stack_data=export)
+    api.settle(adopted, "ADOPT_COMPLETE")
+
+    expected = {"web": {spell("status"): "SUCCESS", spell("reason"): "up", spell("data"): "x"}}
+    assert [api.get(f"{one}/resources/handle/metadata")["metadata"] for one in (path, adopted)] == [expected] * 2
 
 
 def test_it_times_out_and_says_how_many_came(world):

@@ -1,9 +1,10 @@
 """OS::Heat::AutoScalingGroup"""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from app.contract import (
+    UNKNOWN,
     Attribute,
     Context,
     Json,
@@ -11,11 +12,13 @@ from app.contract import (
     MemberSpec,
     NestedResources,
     OnChange,
+    Problem,
     Property,
     Resource,
     UnknownAttribute,
     select_path,
 )
+from app.contract.schema import conform
 from app.planning.rolling import Policy
 from app.planning.rollout import Pace
 from app.resources.members import MEMBER_DEFINITION, built, member_spec, of_each, of_one, sample
@@ -30,7 +33,10 @@ class AutoScalingGroup(ScalableGroup):
     name = "OS::Heat::AutoScalingGroup"
     properties = {
         "resource": Property(
-            Kind.MAP, "What each member is.", required=True, keys=MEMBER_DEFINITION, on_change=OnChange.UPDATE
+            Kind.MAP,
+            "What each member is: `type`, `properties` and `metadata`. As in Heat, other keys have no effect.",
+            required=True,
+            on_change=OnChange.UPDATE,
         ),
         "min_size": size_property("The fewest members."),
         "max_size": size_property("The most members."),
@@ -49,6 +55,11 @@ class AutoScalingGroup(ScalableGroup):
     }
     size_keys = ("min_size", "max_size", "desired_capacity")
     cooldown_key = "cooldown"
+
+    def validate(self, properties: Mapping[str, Json]) -> Iterator[Problem]:
+        yield from super().validate(properties)
+        if isinstance(definition := properties["resource"], dict):
+            yield from (replace(one, path=("resource", *one.path)) for one in _faults_of(definition))
 
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> NestedResources | None:
         return sample(properties["resource"], "member", self.first_size(properties))
@@ -85,3 +96,12 @@ class AutoScalingGroup(ScalableGroup):
 
     def all_attributes(self, resource: Resource) -> dict[str, Json]:
         return {name: self.attribute(resource, name, ()) for name in ("current_size", "refs", "refs_map")}
+
+
+def _faults_of(definition: Mapping[str, Json]) -> Iterator[Problem]:
+    yield from conform(MEMBER_DEFINITION, {key: definition[key] for key in MEMBER_DEFINITION if key in definition})[1]
+    if isinstance(definition.get("type", ""), int | float | None):  # which `conform` would take for text
+        yield Problem("It must be the name of a type.", ("type",))
+    if definition.get("deletion_policy") not in (None, UNKNOWN, "Delete", "delete"):  # ignoring it would lose data
+        message = "A member cannot have a deletion policy of its own."
+        yield Problem(message, ("deletion_policy",), "make the member a template, and put the policy inside")

@@ -50,6 +50,11 @@ class RandomString(ResourceType):
             "Further characters to draw from.",
             items=Property(Kind.MAP, "One set.", keys={"sequence": _SEQUENCE, "min": _MINIMUM}),
         ),
+        "sequence": Property(
+            Kind.STRING,
+            "The old way to name one class. It takes the place of `character_classes`.",
+            constraints=_CLASS.constraints,
+        ),
         "salt": Property(Kind.STRING, "Change it to get a new string."),
     }
     attributes = {"value": Attribute("The string; `get_resource` gives it too.", Kind.STRING, secret=True)}
@@ -85,6 +90,8 @@ class RandomString(ResourceType):
 
 
 def _pools(properties: Mapping[str, Json]) -> list[tuple[str, int]]:
-    pools = [(_CLASSES[entry["class"]], entry["min"]) for entry in properties["character_classes"]]
+    named = properties["sequence"]
+    classes = [{"class": named, "min": 1}] if named else properties["character_classes"]
+    pools = [(_CLASSES[entry["class"]], entry["min"]) for entry in classes]
     pools += [(entry["sequence"], entry["min"]) for entry in properties["character_sequences"] or ()]
     return pools or [(_CLASSES["lettersdigits"], 0)]

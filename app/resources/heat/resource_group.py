@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count, islice
+from typing import ClassVar
 
 from app.contract import (
     Action,
@@ -34,6 +35,8 @@ _MOST_SAMPLES = 32
 class IndexedMembers:
     """The attributes of a group whose members have fixed names: any attribute of theirs gives a list."""
 
+    attributes: ClassVar[Mapping[str, Attribute]]
+
     def has_attribute(self, name: str) -> bool:
         return True
 
@@ -44,7 +47,7 @@ class IndexedMembers:
         if name.startswith(RESOURCE_PREFIX):
             return of_one(resource, resource.child.resource(member_name(name)), name, path)
         members = self.ordered(resource)
-        match name:
+        match name if name in self.attributes else None:
             case "refs":
                 return select_path([member.reference() for member in members.values()], path)
             case "refs_map":
@@ -56,8 +59,7 @@ class IndexedMembers:
         return list(of_each(members, [name, *path]).values())
 
     def all_attributes(self, resource: Resource) -> dict[str, Json]:
-        declared: Mapping[str, Attribute] = getattr(self, "attributes", {})
-        return {name: self.attribute(resource, name, ()) for name in declared if name != "attributes"}
+        return {name: self.attribute(resource, name, ()) for name in self.attributes if name != "attributes"}
 
 
 class ResourceGroup(IndexedMembers, Group):
@@ -107,6 +109,12 @@ class ResourceGroup(IndexedMembers, Group):
         "attributes": Attribute("The attribute named next in the path, by member.", Kind.MAP),
         "removed_rsrc_list": Attribute("The names that removal policies have taken out of use.", Kind.LIST),
     }
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        """A count of 0 is how templates switch a resource off, and they still read `resource.0.NAME`."""
+        if name.startswith(RESOURCE_PREFIX) and resource.properties.get("count") == 0:
+            return None
+        return super().attribute(resource, name, path)
 
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> NestedResources | None:
         return sample(_indexed(properties["resource_def"], properties["index_var"], "0"), "0", properties["count"])

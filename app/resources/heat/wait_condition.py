@@ -1,6 +1,7 @@
 """OS::Heat::WaitCondition"""
 
 import json
+from collections.abc import Sequence
 from typing import ClassVar
 
 from app.contract import (
@@ -16,6 +17,7 @@ from app.contract import (
     Resource,
     ResourceFailed,
     ResourceType,
+    select_path,
 )
 from app.resources.heat.wait_handle import signals_of
 
@@ -36,6 +38,13 @@ class WaitCondition(ResourceType):
     }
     attributes = {"data": Attribute("JSON text that maps each signal's id to its data.", Kind.STRING)}
     keys: ClassVar[tuple[str, str, str]] = ("handle", "timeout", "count")
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        """Read from the handle, so that it has the signal of a failure, and those that came late."""
+        handle = self._find_handle(resource) if name in self.attributes else None
+        if handle is None:
+            return super().attribute(resource, name, path)
+        return select_path(_data_of(signals_of(handle)), path)
 
     def handle_create(self, ctx: Context) -> None:
         # Watching is committed before the first check reads, so no signal falls between the two.
@@ -62,10 +71,18 @@ class WaitCondition(ResourceType):
         self._keep_data(ctx, signals_of(self._handle(ctx)))
 
     def _keep_data(self, ctx: Context, signals: dict[str, Json]) -> None:
-        ctx.attributes[next(iter(self.attributes))] = json.dumps({key: one["data"] for key, one in signals.items()})
+        """For when the handle, which may be another stack's, is gone."""
+        ctx.attributes[next(iter(self.attributes))] = _data_of(signals)
+
+    def _find_handle(self, resource: Resource) -> Resource | None:
+        handle = resource.find(str(resource.properties.get(self.keys[0])))
+        return handle if handle and handle.implementation.endswith("WaitConditionHandle") else None
 
     def _handle(self, ctx: Context) -> Resource:
-        handle = ctx.find(ctx.properties[self.keys[0]])
-        if handle is None or not handle.implementation.endswith("WaitConditionHandle"):
+        if (handle := self._find_handle(ctx)) is None:
             raise ResourceFailed("Its handle is not a wait condition handle of this project.", kind="ValueError")
         return handle
+
+
+def _data_of(signals: dict[str, Json]) -> str:
+    return json.dumps({key: one["data"] for key, one in signals.items()})

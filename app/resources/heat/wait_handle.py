@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from typing import ClassVar
 
 from app.contract import (
     AllowedValues,
@@ -37,9 +38,12 @@ class Handle(ResourceType):
     """Collects signals for a wait condition. A body may use Heat's keys or CloudFormation's."""
 
     acts_outside = False
+    shown_fields: ClassVar[tuple[str, ...]] = ("status", "reason", "data")
 
     def show_metadata(self, resource: Resource) -> dict[str, Json]:
-        return {**resource.metadata, **signals_of(resource)}
+        signals = signals_of(resource).items()
+        shown = {key: {field: signal[_FIELDS[field]] for field in self.shown_fields} for key, signal in signals}
+        return {**resource.metadata, **shown}
 
     def handle_create(self, ctx: Context) -> None:
         ctx.physical_id = ctx.token
@@ -48,11 +52,12 @@ class Handle(ResourceType):
         """It keeps its signals. Its URL is new, because it belongs to another stack."""
         super().handle_adopt(ctx)
         shown = ctx.adoption.metadata if ctx.adoption else {}
-        ctx.data["signals"] = {
-            key: {field: signal.get(field) for field in ("status", "reason", "data")}
-            for key, signal in shown.items()
-            if isinstance(signal, dict) and signal.get("status") in _STATUSES
+        signals = {
+            key: {field: one.get(field, one.get(field.capitalize())) for field in Handle.shown_fields}
+            for key, one in shown.items()
+            if isinstance(one, dict)
         }
+        ctx.data["signals"] = {key: one for key, one in signals.items() if one["status"] in _STATUSES}
 
     def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
         if not isinstance(body, dict | None):
@@ -75,6 +80,8 @@ class Handle(ResourceType):
 
 
 class UrlHandle(Handle):
+    shown_fields = ("Status", "Reason", "Data")
+
     def reference(self, resource: Resource) -> Json:
         return resource.data.get("url")
 

@@ -6,7 +6,7 @@ import hashlib
 import json
 from dataclasses import replace
 from functools import partial
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, uses_netloc
 
 from app.template import limits
 from app.template.diagnostics import suggest
@@ -178,7 +178,7 @@ def _make_url(call: Call, args: Json, run: Evaluation) -> Json:
         raise call.misuse("a part is not valid Unicode") from None
     place = (login + "@" if login else "") + (f"[{host}]" if ":" in host else host) + (f":{port}" if port else "")
     # Not urlunsplit, whose treatment of an empty host depends on Python's version.
-    if place or scheme in ("http", "https", "ftp", "file", "ws", "wss"):
+    if place or (scheme and scheme in uses_netloc):
         path = "//" + place + ("/" if path and not path.startswith("/") else "") + path
     url = (
         (scheme + ":" if scheme else "") + path + ("?" + query if query else "") + ("#" + fragment if fragment else "")

@@ -1,0 +1,57 @@
+"""What Heat lets a template say about a group's members."""
+
+import pytest
+
+from app.template.diagnostics import TemplateError
+from tests.support.api import Api
+from tests.support.cloud import Server, server
+from tests.support.world import hot, resource
+
+
+def scaling(**member):
+    return hot({"web": resource("OS::Heat::AutoScalingGroup", min_size=1, max_size=1, resource=member)})
+
+
+def indexed(count, size="small"):
+    member = {"type": Server.name, "properties": {"size": size}}
+    group = resource("OS::Heat::ResourceGroup", count=count, resource_def=member)
+    return hot({"web": group}, {"first": {"get_attr": ["web", "resource.0.size"]}})
+
+
+def test_a_scaling_groups_member_may_have_keys_that_mean_nothing_there(world, cloud):
+    world.create(scaling(**{**server(), "depends_on": "db", "description": "x", "deletion_policy": "Delete"}))
+
+    assert cloud.serving() == ["v1"]
+
+
+@pytest.mark.parametrize(
+    ("member", "complaint"),
+    [
+        ({}, "Property type not assigned"),
+        ({"type": None}, "name of a type"),
+        ({"type": 5}, "name of a type"),
+        ({"type": "OS::Heat::None", "properties": "x"}, "is not a map"),
+        ({"type": "OS::Heat::None", "metadata": [1]}, "is not a map"),
+        ({"type": "OS::Heat::None", "deletion_policy": "Retain"}, "deletion policy"),
+    ],
+)
+def test_a_faulty_member_is_refused(world, member, complaint):
+    with pytest.raises(TemplateError, match=complaint):
+        world.start(scaling(**member))
+
+
+def test_the_first_member_of_a_group_that_is_switched_off_reads_as_null(world):
+    api = Api(world)
+    output = api.get(f"{api.create(indexed(0))}/outputs/first")["output"]
+
+    assert (output["output_value"], output.get("output_error")) == (None, None)
+
+
+def test_without_a_rolling_policy_a_new_member_shows_as_created(world):
+    api = Api(world)
+    path = api.create(indexed(1))
+    api.ok("PUT", path, {"template": indexed(2, "big")}, 202)
+    api.settle(path, "UPDATE_COMPLETE")
+
+    members = api.get(f"{path}/resources?nested_depth=1&name=0&name=1")["resources"]
+    assert [one["resource_status"] for one in members] == ["UPDATE_COMPLETE", "CREATE_COMPLETE"]
