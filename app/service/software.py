@@ -36,11 +36,14 @@ def show_config(core: Core, caller: Caller, config_id: str) -> Shown:
 
 
 def create_config(core: Core, caller: Caller, fields: Mapping[str, Json]) -> Shown:
-    schema = declarations.DECLARATIONS
+    schema = declarations.API_DECLARATIONS
     given, problems = conform(schema, {key: fields.get(key) for key in schema})
     if problems := problems or list(declarations.bad_defaults(given["inputs"])):
         raise BadRequest("; ".join(map(str, problems)), "ValueError")
     inputs, outputs = declarations.stored_inputs(given["inputs"]), declarations.stored_outputs(given["outputs"])
+    for stored, written in zip(inputs, fields.get("inputs") or (), strict=True):
+        if "value" in written:
+            stored["value"] = written["value"]
     name, group, content = (fields.get(key) for key in ("name", "group", "config"))
     config_id = core.new_id()
     with _transaction(core) as tx:

@@ -1,6 +1,7 @@
 """/software_configs and /software_deployments."""
 
 import pytest
+from heatclient.common.deployment_utils import build_derived_config_params
 
 from tests.support.software import deploying, inputs_of
 from tests.support.world import resource
@@ -46,6 +47,16 @@ def test_a_config_is_stored_and_is_kept_while_a_deployment_uses_it(api):
     api.ok("DELETE", f"{DEPLOYMENTS}/{deployment['id']}", status=204)
     api.ok("DELETE", path, status=204)
     assert api.refused(404, "GET", path)["type"] == "NotFound"
+
+
+def test_a_client_can_deploy_a_config_that_it_derived_itself(api):
+    source = new_config(api, group="script", config="ls", inputs=[{"name": "a"}, {"name": "b", "default": "two"}])
+    derived = build_derived_config_params("CREATE", source, "run", {"a": "one", "c": [3]}, "box", "NO_SIGNAL")
+    new_deployment(api, new_config(api, **derived))
+
+    [offered] = api.get(f"{DEPLOYMENTS}/metadata/box")["metadata"]
+    values = {one["name"]: one["value"] for one in offered["inputs"]}
+    assert [values[name] for name in ("a", "b", "c", "deploy_action")] == ["one", "two", [3], "CREATE"]
 
 
 def test_lists_are_filtered_and_paged(api):

@@ -1,6 +1,7 @@
 """The inputs and outputs that a software config declares."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from app.contract import AllowedValues, Json, Kind, Problem, Property
 from app.template.parameters import TYPE_NAMES, Parameter
@@ -29,6 +30,9 @@ DECLARATIONS = {
     ),
     "options": Property(Kind.MAP, "Settings for the tool that applies it."),
 }
+# A client that deploys through the API derives the config itself, so its inputs have their values.
+_DERIVED_INPUT = Property(Kind.MAP, "One input.", keys=_INPUT | {"value": Property(Kind.ANY, "Its value.")})
+API_DECLARATIONS = DECLARATIONS | {"inputs": replace(DECLARATIONS["inputs"], items=_DERIVED_INPUT)}
 
 
 def bad_defaults(inputs: Sequence[Mapping[str, Json]] | None) -> Iterator[Problem]:
