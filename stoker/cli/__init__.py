@@ -1,72 +1,66 @@
 """The `stoker` command. A group of commands is a module here, and imports what is heavy only when a command runs."""
 
+import os
 import sys
+from collections.abc import Collection
+from pkgutil import resolve_name
 
 import typer
 
-from stoker.cli import (
-    catalog,
-    db,
-    demo,
-    doctor,
-    group,
-    keys,
-    migrate,
-    resource,
-    rollout,
-    schedule,
-    serve,
-    signals,
-    software,
-    stack,
-    stack_actions,
-    stack_care,
-    stack_moving,
-    stack_plans,
-    stack_reading,
-    stack_recovery,
-    tokens,
-    validate,
-)
+from stoker.cli import demo, doctor, migrate, serve, validate
 from stoker.cli.text import printable
 from stoker.errors import StokerError
 
-# Plain help, because loading Rich would double the time that it takes.
-cli = typer.Typer(
-    help="Stoker runs OpenStack Heat templates. Start with `stoker up`, then `stoker stack create`.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-cli.add_typer(demo.commands)
-cli.add_typer(serve.commands)
-cli.add_typer(validate.commands)
-cli.add_typer(migrate.commands)
-stack.commands.add_typer(stack_plans.commands)
-stack.commands.add_typer(stack_reading.commands)
-stack.commands.add_typer(stack_care.commands)
-stack.commands.add_typer(signals.commands)
-stack.commands.add_typer(stack_actions.commands)
-stack.commands.add_typer(stack_moving.commands)
-stack.commands.add_typer(stack_recovery.commands)
-cli.add_typer(stack.commands, name="stack")
-cli.add_typer(resource.commands, name="resource")
-cli.add_typer(rollout.commands, name="rollout")
-cli.add_typer(group.commands, name="group")
-cli.add_typer(schedule.commands, name="schedule")
-cli.add_typer(software.commands, name="software")
-cli.add_typer(catalog.types, name="type")
-cli.add_typer(catalog.templates, name="template")
-cli.add_typer(catalog.server, name="server")
-cli.add_typer(db.commands, name="db")
-cli.add_typer(tokens.commands, name="token")
-cli.add_typer(keys.commands, name="key")
-cli.add_typer(doctor.commands)
+# Each group's help, and where its commands are.
+GROUPS = {
+    "stack": (
+        "Create, change and inspect stacks.",
+        "stack:commands",
+        "stack_plans:commands",
+        "stack_reading:commands",
+        "stack_care:commands",
+        "signals:commands",
+        "stack_actions:commands",
+        "stack_moving:commands",
+        "stack_recovery:commands",
+    ),
+    "resource": ("Inspect one resource, mark its health, and clear hooks.", "resource:commands"),
+    "rollout": ("Watch and steer rolling updates.", "rollout:commands"),
+    "group": ("List a group's members, and choose which of them go.", "group:commands"),
+    "schedule": ("Inspect scheduled scaling.", "schedule:commands"),
+    "software": ("Manage software configs and deployments.", "software:commands"),
+    "type": ("Look up the server's resource types.", "catalog:types"),
+    "template": ("Look up template versions and functions.", "catalog:templates"),
+    "server": ("Ask a server about itself.", "catalog:server"),
+    "db": ("Look after the database.", "db:commands"),
+    "token": ("Make and revoke the tokens that callers log in with.", "tokens:commands"),
+    "key": ("Look after the secret key.", "keys:commands"),
+}
+
+
+def build_cli(wanted: Collection[str] = tuple(GROUPS)) -> typer.Typer:
+    """Groups that are not `wanted` are left empty: filling them all takes a third of the start-up."""
+    # Plain help, because loading Rich would double the time that it takes.
+    cli = typer.Typer(
+        help="Stoker runs OpenStack Heat templates. Start with `stoker up`, then `stoker stack create`.",
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for commands in (demo.commands, serve.commands, validate.commands, migrate.commands, doctor.commands):
+        cli.add_typer(commands)
+    for name, (summary, *places) in GROUPS.items():
+        cli.add_typer(group := typer.Typer(help=summary, no_args_is_help=True), name=name)
+        for place in places if name in wanted else ():
+            group.add_typer(resolve_name(f"{__name__}.{place}"))
+    return cli
 
 
 def main() -> None:
+    # A shell that completes a word sends the line in variables, and no arguments.
+    wanted = GROUPS if "_STOKER_COMPLETE" in os.environ else sys.argv[1:2]
     try:
-        cli(prog_name="stoker")
+        build_cli(tuple(wanted))(prog_name="stoker")
     except (StokerError, OSError) as error:
         sys.exit(f"error: {printable(str(error))}")

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
     from stoker.client.catalog import Catalog
     from stoker.client.http import Json
 
-types = typer.Typer(help="Look up the server's resource types.", no_args_is_help=True)
-templates = typer.Typer(help="Look up template versions and functions.", no_args_is_help=True)
-server = typer.Typer(help="Ask a server about itself.", no_args_is_help=True)
+types = typer.Typer()
+templates = typer.Typer()
+server = typer.Typer()
 
 TypeName = Annotated[str, Argument(help="A resource type, such as OS::Heat::Value.")]
 

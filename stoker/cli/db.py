@@ -7,7 +7,7 @@ import typer
 
 from stoker.cli.serve import DatabaseUrl, StateDir, server_settings
 
-commands = typer.Typer(help="Look after the database.", no_args_is_help=True)
+commands = typer.Typer()
 
 
 @commands.command()

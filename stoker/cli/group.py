@@ -12,7 +12,7 @@ from stoker.cli.stack import Stack
 if TYPE_CHECKING:
     from stoker.client.http import Client, Json
 
-commands = typer.Typer(help="List a group's members, and choose which of them go.", no_args_is_help=True)
+commands = typer.Typer()
 
 Group = Annotated[str, Argument(help="An autoscaling group's path, such as web or shop/web.")]
 Members = Annotated[list[str], Argument(help="Names, as `stoker group members` shows them, or physical ids.")]

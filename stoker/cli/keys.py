@@ -7,7 +7,7 @@ import typer
 from stoker.cli.serve import DatabaseUrl, StateDir, server_settings
 from stoker.errors import StokerError
 
-commands = typer.Typer(help="Look after the secret key.", no_args_is_help=True)
+commands = typer.Typer()
 
 
 @commands.command()

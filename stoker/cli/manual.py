@@ -7,14 +7,14 @@ from typing import Any
 
 import typer
 
-from stoker.cli import cli
+from stoker.cli import build_cli
 
 _SHARED = ("--format", "--url", "--project", "--token")
 
 
 def every_command(command: Any = None, name: str = "stoker") -> Iterator[tuple[str, Any]]:
     """Those that do something, as opposed to holding others."""
-    command = command or typer.main.get_command(cli)
+    command = command or typer.main.get_command(build_cli())
     if not hasattr(command, "commands"):
         yield name, command
     for word, inner in getattr(command, "commands", {}).items():

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from stoker.client.http import Json
     from stoker.client.resources import Resource
 
-commands = typer.Typer(help="Inspect one resource, mark its health, and clear hooks.", no_args_is_help=True)
+commands = typer.Typer()
 
 Reason = Annotated[str | None, Option(metavar="TEXT", help="It becomes the resource's status reason.")]
 

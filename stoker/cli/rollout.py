@@ -12,7 +12,7 @@ from stoker.cli.text import one_line
 if TYPE_CHECKING:
     from stoker.client.http import Client, Json
 
-commands = typer.Typer(help="Watch and steer rolling updates.", no_args_is_help=True)
+commands = typer.Typer()
 
 AnyGroup = Annotated[str | None, Argument(help="A group's path, such as web or shop/web. [default: all groups]")]
 RollingGroup = Annotated[

@@ -10,7 +10,7 @@ from stoker.cli.remote import Format, Formatted, Project, Token, Url, connect, p
 if TYPE_CHECKING:
     from stoker.client.http import Json
 
-commands = typer.Typer(help="Inspect scheduled scaling.", no_args_is_help=True)
+commands = typer.Typer()
 
 _SIZES = {"desired_capacity": "size", "min_size": "min", "max_size": "max"}
 

@@ -22,7 +22,7 @@ from stoker.cli.remote import (
 if TYPE_CHECKING:
     from stoker.client.software import Records
 
-commands = typer.Typer(help="Manage software configs and deployments.", no_args_is_help=True)
+commands = typer.Typer()
 configs = typer.Typer(help="Scripts and other configuration for servers.", no_args_is_help=True)
 deployments = typer.Typer(help="Configs as they are applied to one server.", no_args_is_help=True)
 commands.add_typer(configs, name="config")

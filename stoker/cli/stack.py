@@ -12,7 +12,7 @@ from stoker.cli.remote import Format, Formatted, Project, Token, Url, connect
 from stoker.cli.text import printable
 from stoker.errors import StokerError
 
-commands = typer.Typer(help="Create, change and inspect stacks.", no_args_is_help=True)
+commands = typer.Typer()
 
 
 class Rollback(StrEnum):

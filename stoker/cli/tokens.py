@@ -10,7 +10,7 @@ from typer import Argument, Option
 from stoker.cli.remote import Format, Formatted, confirm_done, print_json
 from stoker.cli.serve import DatabaseUrl, StateDir, server_settings
 
-commands = typer.Typer(help="Make and revoke the tokens that callers log in with.", no_args_is_help=True)
+commands = typer.Typer()
 
 
 class RoleName(StrEnum):

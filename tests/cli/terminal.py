@@ -12,10 +12,10 @@ import typer
 import urllib3
 from flask import request
 
-from stoker.cli import main
+from stoker.cli import build_cli, main
 from tests.support.api import TOKEN, Api
 
-_built_once = cache(typer.main.get_command)
+_assembled_once, _built_once = cache(build_cli), cache(typer.main.get_command)
 
 
 @dataclass
@@ -33,6 +33,7 @@ class Terminal:
         monkeypatch.setenv("STOKER_TOKEN", TOKEN)
         monkeypatch.setenv("STOKER_PROJECT", "demo")
         monkeypatch.setattr(urllib3.PoolManager, "request", self._request)
+        monkeypatch.setattr("stoker.cli.build_cli", _assembled_once)
         monkeypatch.setattr(typer.main, "get_command", _built_once)
         monkeypatch.setattr("time.sleep", lambda _: world.run_for(30))
 

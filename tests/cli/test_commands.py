@@ -1,5 +1,6 @@
 """The installed command, where it has to refuse, and the HTTP server under it."""
 
+import re
 import socket
 import subprocess
 import sys
@@ -26,8 +27,9 @@ def assert_refused(result, complaint):
 
 
 def test_help_loads_nothing_heavy():
-    result = stoker("--help", python=["-X", "importtime"])
-    loaded = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    result = stoker("--help", python=["-v"])
+    loaded = set(re.findall(r"^import '([\w.]+)'", result.stderr, re.MULTILINE))
+    assert "stoker.cli.stack_plans" not in loaded
     assert "stack" in result.stdout
     assert "typer" in loaded
     assert not loaded & {"celery", "flask", "pydantic", "rich", "sqlalchemy", "structlog", "urllib3", "yaml"}

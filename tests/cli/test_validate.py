@@ -3,7 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from stoker.cli import cli
+from stoker.cli import build_cli
 from tests.support.files import EXAMPLES
 
 OUTER = """\
@@ -27,7 +27,7 @@ resources:
 
 
 def validate(*arguments):
-    return CliRunner().invoke(cli, ["validate", *map(str, arguments)], catch_exceptions=False)
+    return CliRunner().invoke(build_cli(()), ["validate", *map(str, arguments)], catch_exceptions=False)
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from app.store import processes
 from app.store.database import Database, StoreError
 from app.store.vault import Vault
 from stoker import logs
-from stoker.cli import cli
+from stoker.cli import build_cli
 from stoker.errors import StokerError
 from stoker.state import StateFolder
 from tests.support.world import World, hot, resource
@@ -39,7 +39,7 @@ def state(tmp_path, monkeypatch):
 
 
 def stoker(*arguments, status=0):
-    result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    result = CliRunner().invoke(build_cli(arguments[:1]), arguments, catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.stdout
 
