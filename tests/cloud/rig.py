@@ -12,6 +12,7 @@ IMAGE, OTHER_IMAGE = os.environ.get("STOKER_TEST_IMAGES", "cirros,cirros-alt").s
 FLAVOR, OTHER_FLAVOR = os.environ.get("STOKER_TEST_FLAVORS", "m1.tiny,m1.small").split(",")
 PUBLIC = os.environ.get("STOKER_TEST_EXTERNAL_NETWORK", "public")
 ADMIN_CLOUD = os.environ.get("STOKER_TEST_ADMIN_CLOUD", "lab-admin" if os.environ.get("LAB_HOME") else "")
+STRANGER = "e" * 32  # the id of no project
 PATIENCE = 600
 
 _http = urllib3.PoolManager(retries=False, timeout=120)

@@ -31,6 +31,13 @@ def test_each_is_created_updated_in_place_and_read_back(admin_stacks, admin):
                     user=ref("user"),
                     roles=[{"role": "reader", "project": ref(f"project{v}")}],
                 ),
+                "group": resource("OS::Keystone::Group", description=f"version {v}", roles=grant),
+                "member": resource("OS::Keystone::User", groups=[ref("group")] * (v - 1)),
+                "group_assignment": resource(
+                    "OS::Keystone::GroupRoleAssignment",
+                    group=ref("group"),
+                    roles=[{"role": "reader", "project": ref(f"project{v}")}],
+                ),
                 "flavor": resource(
                     "OS::Nova::Flavor",
                     ram=64,
@@ -52,6 +59,9 @@ def test_each_is_created_updated_in_place_and_read_back(admin_stacks, admin):
                 ),
                 "policy": resource("OS::Neutron::QoSPolicy", description=f"version {v}"),
                 "limit": resource("OS::Neutron::QoSBandwidthLimitRule", policy=ref("policy"), max_kbps=100 * v),
+                "marking": resource("OS::Neutron::QoSPolicy"),
+                "mark": resource("OS::Neutron::QoSDscpMarkingRule", policy=ref("marking"), dscp_mark=8 * v),
+                "least": resource("OS::Neutron::QoSMinimumBandwidthRule", policy=ref("marking"), min_kbps=10 * v),
                 "provider": resource(
                     "OS::Neutron::ProviderNet", network_type="vxlan", shared=False, name=f"{name}-{v}"
                 ),
@@ -65,9 +75,22 @@ def test_each_is_created_updated_in_place_and_read_back(admin_stacks, admin):
 
     assert stack.update(template(2)).act("check").ids() == ids
     assert stack.drift() == {} and stack.outputs() == {"specs": {"k2": "2"}, "limit": 200}
-    assert [one.scope["project"]["id"] for one in admin.identity.role_assignments(user_id=ids["user"])] == [
-        ids["project2"]
-    ] * 2
+    for holder in ({"user_id": ids["user"]}, {"group_id": ids["group"]}):
+        assert [one.scope["project"]["id"] for one in admin.identity.role_assignments(**holder)] == [
+            ids["project2"]
+        ] * 2
+    assert admin.identity.check_user_in_group(ids["member"], ids["group"])
+    rules = admin.network.get_qos_policy(ids["marking"]).rules
+    assert {one["type"]: one.get("dscp_mark") or one["min_kbps"] for one in rules} == {
+        "dscp_marking": 16,
+        "minimum_bandwidth": 20,
+    }
+
+    admin.identity.unassign_project_role_from_group(ids["project2"], ids["group"], ids["role"])
+    admin.network.update_qos_dscp_marking_rule(ids["mark"], ids["marking"], dscp_mark=0)
+    admin.network.delete_qos_minimum_bandwidth_rule(ids["least"], ids["marking"])
+    assert stack.drift(repair=True) == {"group": ["roles"], "mark": ["dscp_mark"], "least": "removed"}
+    assert stack.wait("UPDATE_COMPLETE").drift() == {}
 
 
 def test_a_project_hands_over_its_name_and_is_not_deleted_for_it(admin_stacks, admin):

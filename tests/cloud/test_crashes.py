@@ -5,15 +5,27 @@ from pathlib import Path
 
 import pytest
 
-from tests.cloud.rig import PATIENCE, PUBLIC, Stacks, cloud_variables, ref, routed, server, unique
+from tests.cloud.rig import (
+    ADMIN_CLOUD,
+    PATIENCE,
+    PUBLIC,
+    STRANGER,
+    Stacks,
+    cloud_variables,
+    ref,
+    routed,
+    server,
+    unique,
+)
 from tests.support.stoker import stoker_up
 from tests.support.world import hot, resource
+
+SETTINGS = {"STOKER_PLUGIN_DIR": str(Path(__file__).with_name("plugins")), "STOKER_LEASE_SECONDS": "3"}
 
 
 @pytest.fixture(scope="module")
 def mortal(tmp_path_factory):
-    settings = {"STOKER_PLUGIN_DIR": str(Path(__file__).with_name("plugins")), "STOKER_LEASE_SECONDS": "3"}
-    with stoker_up(tmp_path_factory.mktemp("mortal"), **settings, **cloud_variables()) as stoker:
+    with stoker_up(tmp_path_factory.mktemp("mortal"), **SETTINGS, **cloud_variables()) as stoker:
         yield stoker
 
 
@@ -76,3 +88,61 @@ def test_the_cloud_ends_with_exactly_one_and_then_none(mortal, site, cloud, case
         assert case == "a server's port" or stack.ids() == {"thing": orphan}
 
     assert list(listed()) == []
+
+
+def survives_each_death(stoker, stack, resources, steps):
+    """Adds the resources one by one. Each step has a name, a declaration, the end of its POST's path, and a listing."""
+    for name, declared, path, listed in steps:
+        resources = resources | {name: declared}
+        (stoker.folder / "die-after").write_text(path)
+        stack.ask("PUT", "", {"template": hot(resources)})
+        assert stoker.process.wait(PATIENCE) == -signal.SIGKILL
+        stoker.start()
+        ids = stack.wait("UPDATE_COMPLETE").ids()
+
+        assert [one.id for one in listed(ids)] == [ids[name]]
+
+
+def test_pools_sharing_and_layer_7_parts_are_found_again(mortal, site, cloud):
+    name, neutron, octavia = unique(), cloud.network, cloud.load_balancer
+    first = {
+        "balancer": resource("OS::Octavia::LoadBalancer", vip_subnet=site["subnet"]),
+        "listener": resource("OS::Octavia::Listener", loadbalancer=ref("balancer"), protocol="HTTP", protocol_port=80),
+    }
+    scope = resource("OS::Neutron::AddressScope", name=name)
+    pool = resource("OS::Neutron::SubnetPool", name=name, prefixes=["10.78.0.0/16"])
+    sharing = resource(
+        "OS::Neutron::RBACPolicy",
+        object_type="network",
+        object_id=site["net"],
+        action="access_as_shared",
+        target_tenant=STRANGER,
+    )
+    policy = resource("OS::Octavia::L7Policy", listener=ref("listener"), action="REJECT")
+    rule = resource("OS::Octavia::L7Rule", l7policy=ref("policy"), type="PATH", compare_type="EQUAL_TO", value="/a")
+    steps = [
+        ("scope", scope, "/address-scopes", lambda _: neutron.address_scopes(name=name)),
+        ("pool", pool, "/subnetpools", lambda _: neutron.subnet_pools(name=name)),
+        ("sharing", sharing, "/rbac-policies", lambda _: neutron.rbac_policies(object_id=site["net"])),
+        ("policy", policy, "/l7policies", lambda ids: octavia.l7_policies(listener_id=ids["listener"])),
+        ("rule", rule, "/rules", lambda ids: octavia.l7_rules(ids["policy"])),
+    ]
+
+    with Stacks.of(mortal) as stacks:
+        survives_each_death(mortal, stacks.create(hot(first)), first, steps)
+
+
+@pytest.mark.skipif(not ADMIN_CLOUD, reason="needs an administrator")
+def test_groups_and_qos_rules_are_found_again(tmp_path, admin):
+    name, neutron, first = unique(), admin.network, {"policy": resource("OS::Neutron::QoSPolicy")}
+    mark = resource("OS::Neutron::QoSDscpMarkingRule", policy=ref("policy"), dscp_mark=8)
+    least = resource("OS::Neutron::QoSMinimumBandwidthRule", policy=ref("policy"), min_kbps=10)
+    steps = [
+        ("group", resource("OS::Keystone::Group", name=name), "/groups", lambda _: admin.identity.groups(name=name)),
+        ("mark", mark, "/dscp_marking_rules", lambda ids: neutron.qos_dscp_marking_rules(ids["policy"])),
+        ("least", least, "/minimum_bandwidth_rules", lambda ids: neutron.qos_minimum_bandwidth_rules(ids["policy"])),
+    ]
+    variables = cloud_variables("OS_CLIENT_CONFIG_FILE") | {"OS_CLOUD": ADMIN_CLOUD}
+
+    with stoker_up(tmp_path, **SETTINGS, **variables) as stoker, Stacks.of(stoker) as stacks:
+        survives_each_death(stoker, stacks.create(hot(first)), first, steps)

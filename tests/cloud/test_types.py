@@ -7,6 +7,7 @@ from tests.cloud.rig import (
     OTHER_IMAGE,
     PATIENCE,
     PUBLIC,
+    STRANGER,
     attr,
     network,
     ref,
@@ -83,6 +84,59 @@ def test_network_types(stacks, cloud):
         "routes": ["routes"],
         "association": "removed",
         "group": ["rules"],
+    }
+    assert stack.wait("UPDATE_COMPLETE").drift() == {}
+
+
+def test_subnet_pools_sharing_and_single_routes(stacks, cloud):
+    def template(v):
+        resources = {
+            "scope": resource("OS::Neutron::AddressScope", name=f"{name}-{v}"),
+            "pool": resource(
+                "OS::Neutron::SubnetPool",
+                prefixes=["10.77.0.0/24", "10.77.1.0/24"][:v],
+                address_scope=ref("scope") if v == 1 else None,
+                default_prefixlen=23 + v,
+                tags=[f"t{v}"],
+            ),
+            "net": resource("OS::Neutron::Net", name=name),
+            "subnet": resource("OS::Neutron::Subnet", network=ref("net"), subnetpool=ref("pool")),
+            "sharing": resource(
+                "OS::Neutron::RBACPolicy",
+                ["net"],
+                object_type="network",
+                object_id=[name, ref("net")][v - 1],
+                action="access_as_shared",
+                target_tenant=STRANGER,
+            ),
+            "router": resource("OS::Neutron::Router"),
+            "route": resource(
+                "OS::Neutron::ExtraRoute", router_id=ref("router"), destination=f"10.{v}.0.0/16", nexthop="10.77.0.9"
+            ),
+        }
+        return hot(routed() | resources, {"cidr": attr("subnet", "cidr")})
+
+    name = unique()
+    stack = stacks.create(template(1))
+    before = stack.ids()
+    assert stack.outputs() == {"cidr": "10.77.0.0/24"} and stack.drift() == {}
+
+    ids = stack.update(template(2)).act("check").ids()
+    assert {key for key in ids if ids[key] != before[key]} == {"sharing", "route"} and stack.drift() == {}
+    pool = cloud.network.get_subnet_pool(ids["pool"])
+    assert (pool.prefixes, pool.address_scope_id, pool.tags) == (["10.77.0.0/23"], None, ["t2"])
+    assert [one.id for one in cloud.network.rbac_policies(object_id=ids["net"])] == [ids["sharing"]]
+    assert cloud.network.get_router(ids["router"]).routes == [{"destination": "10.2.0.0/16", "nexthop": "10.77.0.9"}]
+
+    cloud.network.update_address_scope(ids["scope"], name="renamed")
+    cloud.network.update_subnet_pool(ids["pool"], default_prefix_length=26)
+    cloud.network.update_rbac_policy(ids["sharing"], target_project_id="f" * 32)
+    cloud.network.update_router(ids["router"], routes=[])
+    assert stack.drift(repair=True) == {
+        "scope": ["name"],
+        "pool": ["default_prefixlen"],
+        "sharing": ["target_tenant"],
+        "route": "removed",
     }
     assert stack.wait("UPDATE_COMPLETE").drift() == {}
 
@@ -222,6 +276,37 @@ def test_load_balancer_types(stacks, cloud):
     pool = stack.update(template(2, "TCP")).ids()["pool"]
     assert cloud.load_balancer.get_listener(ids["listener"]).default_pool_id == pool != ids["pool"]
     assert stack.outputs()["default"] == pool
+
+
+def test_layer_7_policies_and_rules(stacks, cloud):
+    def template(policy, rule):
+        http = {"loadbalancer": ref("balancer"), "protocol": "HTTP"}
+        resources = {
+            "balancer": resource("OS::Octavia::LoadBalancer", vip_subnet=ref("subnet")),
+            "listener": resource("OS::Octavia::Listener", **http, protocol_port=80),
+            "pool": resource("OS::Octavia::Pool", **http, lb_algorithm="ROUND_ROBIN"),
+            "policy": resource("OS::Octavia::L7Policy", listener=ref("listener"), **policy),
+            "rule": resource("OS::Octavia::L7Rule", l7policy=ref("policy"), compare_type="EQUAL_TO", **rule),
+        }
+        outputs = {"rules": attr("policy", "rules"), "policies": attr("listener", "show", "l7policies")}
+        return hot(network() | resources, outputs)
+
+    to_pool = {"action": "REDIRECT_TO_POOL", "redirect_pool": ref("pool"), "position": "5"}
+    stack = stacks.create(template(to_pool, {"type": "HEADER", "key": "X-Site", "value": "a"}))
+    ids = stack.ids()
+    assert stack.outputs() == {"rules": [{"id": ids["rule"]}], "policies": [{"id": ids["policy"]}]}
+    assert stack.drift() == {}
+
+    to_url = {"action": "REDIRECT_TO_URL", "redirect_url": "https://example.org/"}
+    assert stack.update(template(to_url, {"type": "PATH", "value": "/a", "invert": True})).act("check").ids() == ids
+    policy = cloud.load_balancer.get_l7_policy(ids["policy"])
+    rule = cloud.load_balancer.get_l7_rule(ids["rule"], ids["policy"])
+    assert (policy.redirect_pool_id, policy.redirect_url) == (None, "https://example.org/")
+    assert (rule.type, rule.key, rule.rule_value, rule.invert) == ("PATH", None, "/a", True)
+
+    cloud.load_balancer.update_l7_rule(ids["rule"], ids["policy"], rule_value="/b")
+    wait_until(lambda: cloud.load_balancer.get_l7_rule(ids["rule"], ids["policy"]).rule_value == "/b", interval=0.25)
+    assert stack.drift() == {"rule": ["value"]}
 
 
 def test_a_resize_that_is_cancelled_is_undone(stacks, cloud):

@@ -18,8 +18,11 @@ from app.resources.openstack import fields
 from app.resources.openstack.listing import MISSING
 from app.resources.openstack.neutron.networks import Subnet
 from app.resources.openstack.neutron.ports import Port
+from app.resources.openstack.neutron.rbac import RBACPolicy
 from app.resources.openstack.neutron.security_groups import essence
-from app.resources.openstack.nova import interfaces, user_data
+from app.resources.openstack.neutron.subnet_pools import SubnetPool
+from app.resources.openstack.nova import devices, interfaces, user_data
+from app.resources.openstack.octavia import L7Policy, L7Rule
 from app.resources.openstack.provider import OpenStack
 from app.service.requests import StackRequest
 from app.service.types import list_types
@@ -92,6 +95,54 @@ def test_a_null_gateway_differs_from_none_given():
     gateways = [conform(Subnet.properties, given)[0]["gateway_ip"] for given in ({}, {"gateway_ip": None})]
 
     assert gateways == [None, ""]
+
+
+def test_an_empty_string_is_not_sent_unless_it_means_something():
+    given = {"network": "N", "cidr": "10.0.0.0/24", "tenant_id": "", "gateway_ip": ""}
+
+    sent = fields.sent(Subnet.properties, conform(Subnet.properties, given)[0])
+
+    assert "tenant_id" not in sent and sent["gateway_ip"] == ""
+
+
+@pytest.mark.parametrize(
+    ("asked", "live", "same"),
+    [
+        ("1400", 1400, True),
+        ("false", False, True),
+        ([{"name": "b"}, {"name": "a"}], [{"name": "a", "version": 4}, {"name": "b", "version": 4}], True),
+        ([{"name": "a"}], [{"name": "a"}, {"name": "b"}], False),
+        (1400, 1500, False),
+        (False, None, False),
+    ],
+)
+def test_a_value_spec_is_compared_as_neutron_stores_it(asked, live, same):
+    assert fields.has_taken_effect(asked, live) is same
+
+
+@pytest.mark.parametrize(("device", "image"), [("vda", None), ("vdb", "I")])
+def test_a_boot_volume_wins_over_an_image(device, image):
+    older = [{"device_name": device, "volume_id": "V"}]
+
+    assert (
+        devices.image_to_boot({"image": "I", "block_device_mapping": older, "block_device_mapping_v2": None}) == image
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "words"),
+    [
+        (SubnetPool, {"prefixes": ["10.0.0.0/8"], "min_prefixlen": 24, "max_prefixlen": 16}, "prefix bounds"),
+        (RBACPolicy, {"object_type": "subnetpool", "action": "access_as_external"}, "Invalid action"),
+        (L7Policy, {"action": "REDIRECT_TO_POOL"}, "redirect_pool"),
+        (L7Policy, {"action": "REJECT", "redirect_url": "https://example.org"}, "only for the action"),
+        (L7Rule, {"type": "COOKIE"}, "key"),
+    ],
+)
+def test_rules_that_span_properties(kind, given, words):
+    [problem] = kind(OpenStack()).validate(conform(kind.properties, given)[0])
+
+    assert words in problem.message
 
 
 def test_live_values_come_in_the_templates_words():

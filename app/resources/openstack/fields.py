@@ -149,9 +149,14 @@ def wire_key(key: str, declared: Property) -> str:
 
 
 def sent(schema: Schema, values: Mapping[str, Json]) -> dict[str, Json]:
-    """Respelled values as the service takes them. What is null is left out."""
-    pairs = ((wire_key(key, schema[key]), _sent(schema[key], value)) for key, value in values.items())
-    return {key: value for key, value in pairs if key and value is not None}
+    """Respelled values as the service takes them. What is unset is left out."""
+    pairs = ((wire_key(key, schema[key]), schema[key], value) for key, value in values.items())
+    return {wire: _sent(declared, value) for wire, declared, value in pairs if wire and not is_unset(declared, value)}
+
+
+def is_unset(declared: Property, value: Json) -> bool:
+    """A parameter cannot be null, so templates pass an empty string for what they leave out."""
+    return value is None or (value == "" and not declared.required and declared.if_null != "")
 
 
 def _sent(declared: Property, value: Json) -> Json:
@@ -218,6 +223,17 @@ def _from_wire(declared: Property, live: Json) -> Json:
         return live
     older = old_spellings(declared.keys)
     return {key: None if key in older else live.get(wire_key(key, one)) for key, one in declared.keys.items()}
+
+
+def has_taken_effect(asked: Json, live: Json) -> bool:
+    """For a value that has no schema. The service may have added keys to it, changed its types or reordered it."""
+    if isinstance(asked, Mapping) and isinstance(live, Mapping):
+        return all(has_taken_effect(item, live.get(key)) for key, item in asked.items())
+    if isinstance(asked, list) and isinstance(live, list):
+        return len(asked) == len(live) and all(any(has_taken_effect(item, one) for one in live) for item in asked)
+    if isinstance(live, bool):
+        return str(asked).lower() == str(live).lower()
+    return bool(_plainly(asked) == _plainly(live)) or _same_address(asked, live)
 
 
 def _plainly(value: Json) -> Json:

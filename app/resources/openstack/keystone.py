@@ -1,7 +1,8 @@
-"""Domains, projects, users and roles."""
+"""Domains, projects, users, groups and roles."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 from app.contract import Json, Problem
 from app.resources.openstack import fields
@@ -33,18 +34,18 @@ def _role_problems(given: Mapping[str, Json]) -> Iterator[Problem]:
         yield from fields.at_least_one(role, "project", "domain", path=("roles", index))
 
 
-def _grant(user: str, role: Mapping[str, Json]) -> str:
-    """The route that stands for one assignment."""
+def _grant(kind: str, holder: str, role: Mapping[str, Json]) -> str:
+    """The route that stands for one assignment, to a `user` or a `group`."""
     scope, scope_id = (PROJECTS, role["project"]) if role["project"] else (DOMAINS, role["domain"])
-    return scope.at(scope_id, "users", user, "roles", role["role"])
+    return scope.at(scope_id, f"{kind}s", holder, "roles", role["role"])
 
 
-def _grants_of(job: Job, user: str) -> set[str]:
+def _grants_of(job: Job, kind: str, holder: str) -> set[str]:
     found = set()
-    for one in job.cloud.list(_ASSIGNMENTS, **{"user.id": user}):
+    for one in job.cloud.list(_ASSIGNMENTS, **{f"{kind}.id": holder}):
         scope = {key: one["scope"].get(key, {}).get("id") for key in ("project", "domain")}
         if any(scope.values()):
-            found.add(_grant(user, {**scope, "role": one["role"]["id"]}))
+            found.add(_grant(kind, holder, {**scope, "role": one["role"]["id"]}))
     return found
 
 
@@ -91,11 +92,49 @@ class Role(_KeystoneType):
     properties = {"name": NAME, "domain": reference("keystone.domain", "Its domain, if any.", wire="domain_id")}
 
 
-class User(_KeystoneType):
+class _RoleHolder(_KeystoneType):
+    joins: ClassVar[Sequence[str]] = ("roles",)  # the properties whose items are each a route to put or delete
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        return _role_problems(given)
+
+    def routes(self, job: Job, values: Mapping[str, Json]) -> set[str]:
+        return {_grant(self.collection.one, job.id, role) for role in values["roles"] or ()}
+
+    def configure(self, job: Job) -> None:
+        if not job.touches(*self.joins):
+            return
+        wanted = self.routes(job, job.resolved(self.joins))
+        old = fields.respelled(self.properties, {key: job.old.get(key) for key in self.joins}, job.recall)
+        job.ctx.data["routes"] = sorted({*job.ctx.data.get("routes", ()), *self.routes(job, old), *wanted})
+        for route in job.ctx.data["routes"]:
+            if route in wanted:
+                job.cloud.send(self.collection, "PUT", route)
+            else:
+                job.cloud.send_if_there(self.collection, "DELETE", route)
+        job.ctx.data["routes"] = sorted(wanted)
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        """Only its own roles count, since other resources add more."""
+        kind = self.collection.one
+        grants = _grants_of(job, kind, job.id) if job.given["roles"] else set()
+        return {**live, "roles": [role for role in job.recalled("roles") or () if _grant(kind, job.id, role) in grants]}
+
+
+class Group(_RoleHolder):
+    """Users who share roles. Other resources can name one as `group{domain}`."""
+
+    name = "OS::Keystone::Group"
+    collection = GROUPS
+    properties = {"name": NAME, "domain": _DOMAIN, "description": _DESCRIPTION, "roles": _ROLES}
+
+
+class User(_RoleHolder):
     """Someone who can log in. Other resources can name one as `user{domain}`."""
 
     name = "OS::Keystone::User"
     collection = USERS
+    joins = ("groups", "roles")
     properties = {
         "name": NAME,
         "domain": _DOMAIN,
@@ -117,59 +156,51 @@ class User(_KeystoneType):
         password_expires_at="When their password expires.",
     )
 
-    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
-        return _role_problems(given)
-
-    def _routes(self, job: Job, values: Mapping[str, Json]) -> set[str]:
-        groups = {GROUPS.at(group, "users", job.id) for group in values["groups"] or ()}
-        return groups | {_grant(job.id, role) for role in values["roles"] or ()}
-
-    def configure(self, job: Job) -> None:
-        if not job.touches("groups", "roles"):
-            return
-        wanted = self._routes(job, job.resolved(["groups", "roles"]))
-        old = fields.respelled(self.properties, {key: job.old.get(key) for key in ("groups", "roles")}, job.recall)
-        job.ctx.data["routes"] = sorted({*job.ctx.data.get("routes", ()), *self._routes(job, old), *wanted})
-        for route in job.ctx.data["routes"]:
-            if route in wanted:
-                job.cloud.send(USERS, "PUT", route)
-            else:
-                job.cloud.send_if_there(USERS, "DELETE", route)
-        job.ctx.data["routes"] = sorted(wanted)
+    def routes(self, job: Job, values: Mapping[str, Json]) -> set[str]:
+        return super().routes(job, values) | {GROUPS.at(group, "users", job.id) for group in values["groups"] or ()}
 
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
-        """Only its own groups and roles count, since other resources add more."""
-        grants = _grants_of(job, job.id) if job.given["roles"] else set()
         groups = {one["id"] for one in job.cloud.list(GROUPS.below(USERS, job.id))} if job.given["groups"] else set()
-        return {
-            **live,
-            "roles": [role for role in job.recalled("roles") or () if _grant(job.id, role) in grants],
-            "groups": [group for group in job.recalled("groups") or () if group in groups],
-        }
+        own = [group for group in job.recalled("groups") or () if group in groups]
+        return {**super().comparable(job, live), "groups": own}
 
 
-class UserRoleAssignment(LinkType):
-    """Gives roles to a user who exists already."""
-
-    name = "OS::Keystone::UserRoleAssignment"
+class _RoleAssignment(LinkType):
     service = IDENTITY
     admin_only = True
     listed_in = "roles"
-    properties = {"user": reference("keystone.user", "The user.", required=True, update=True), "roles": _ROLES}
+    holder: ClassVar[str]  # the property that says who gets the roles
 
     def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
         return _role_problems(given)
 
     def wanted(self, job: Job) -> list[Link]:
-        user = job.value("user")
-        return [{"user": user, "route": _grant(user, role)} for role in job.value("roles") or ()]
+        who = job.value(self.holder)
+        return [{self.holder: who, "route": _grant(self.holder, who, role)} for role in job.value("roles") or ()]
 
     def present(self, job: Job, links: Sequence[Link]) -> list[Link]:
-        grants = {route for user in {link["user"] for link in links} for route in _grants_of(job, user)}
+        holders = {link[self.holder] for link in links}
+        grants = {route for who in holders for route in _grants_of(job, self.holder, who)}
         return [link for link in links if link["route"] in grants]
 
     def tie(self, job: Job, link: Link) -> None:
-        job.cloud.send(USERS, "PUT", link["route"])
+        job.cloud.send(_ASSIGNMENTS, "PUT", link["route"])
 
     def untie(self, job: Job, link: Link) -> None:
-        job.cloud.send_if_there(USERS, "DELETE", link["route"])
+        job.cloud.send_if_there(_ASSIGNMENTS, "DELETE", link["route"])
+
+
+class UserRoleAssignment(_RoleAssignment):
+    """Gives roles to a user who exists already."""
+
+    name = "OS::Keystone::UserRoleAssignment"
+    holder = "user"
+    properties = {"user": reference("keystone.user", "The user.", required=True, update=True), "roles": _ROLES}
+
+
+class GroupRoleAssignment(_RoleAssignment):
+    """Gives roles to a group that exists already."""
+
+    name = "OS::Keystone::GroupRoleAssignment"
+    holder = "group"
+    properties = {"group": reference("keystone.group", "The group.", required=True, update=True), "roles": _ROLES}

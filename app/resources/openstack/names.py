@@ -30,6 +30,7 @@ VOLUME_TYPES = Collection(STORAGE, "/types", "volume_type", "volume_types")
 LOAD_BALANCERS = _plain(BALANCER, "loadbalancer", prefix="/lbaas/")
 LISTENERS = _plain(BALANCER, "listener", prefix="/lbaas/")
 POOLS = _plain(BALANCER, "pool", prefix="/lbaas/")
+L7_POLICIES = _plain(BALANCER, "l7policy", "l7policies", "/lbaas/")
 DOMAINS = _plain(IDENTITY, "domain")
 PROJECTS = _plain(IDENTITY, "project")
 USERS = _plain(IDENTITY, "user")
@@ -68,7 +69,7 @@ KINDS = {
     "octavia.availabilityzone": Collection(BALANCER, "/lbaas/availabilityzones", "", "availability_zones"),
     "octavia.flavor": _plain(BALANCER, "flavor", prefix="/lbaas/"),
     "octavia.flavorprofile": _plain(BALANCER, "flavorprofile", prefix="/lbaas/"),
-    "octavia.l7policy": _plain(BALANCER, "l7policy", "l7policies", "/lbaas/"),
+    "octavia.l7policy": L7_POLICIES,
     "octavia.listener": LISTENERS,
     "octavia.loadbalancer": LOAD_BALANCERS,
     "octavia.pool": POOLS,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from app.contract import Json, Problem, Range, Resource
+from app.contract import UNKNOWN, Json, Kind, Problem, Range, Resource
 from app.resources.openstack import fields
 from app.resources.openstack.client import BALANCER, Collection
 from app.resources.openstack.fields import (
@@ -19,7 +19,7 @@ from app.resources.openstack.fields import (
     text,
 )
 from app.resources.openstack.job import Job
-from app.resources.openstack.names import LISTENERS, LOAD_BALANCERS, POOLS
+from app.resources.openstack.names import L7_POLICIES, LISTENERS, LOAD_BALANCERS, POOLS
 from app.resources.openstack.rest import RestType
 
 _DESCRIPTION = replace(fields.DESCRIPTION, default="")
@@ -43,12 +43,21 @@ class _Part(RestType):
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
         """News is a part's id, under the key at which Octavia shows it."""
         if name == "show":
-            return {key: self.amended(key, item, news) for key, item in value.items()}
+            return value | {key: self.amended(key, value.get(key), news) for told in news for key in told}
         if not (ids := [told[name] for told in news if name in told]):
             return value
         if name.endswith("_id"):
             return ids[-1]
         return [{"id": one} for one in dict.fromkeys([*(item["id"] for item in value or ()), *ids])]
+
+    def without_news(self, live: Json, news: Sequence[Json]) -> Json:
+        rest = dict(live)
+        for key, part in (pair for told in news for pair in told.items()):
+            if isinstance(rest.get(key), list):
+                rest[key] = [one for one in rest[key] if one["id"] != part]
+            elif rest.get(key) == part:
+                rest[key] = None
+        return rest
 
 
 class LoadBalancer(_Part):
@@ -115,7 +124,8 @@ class Listener(_Part):
         job.tell_each({one: {"listeners": job.id} for one in (live["loadbalancers"][0]["id"], pool) if one})
 
     def news_for(self, resource: Resource) -> list[Json]:
-        return [] if resource.properties.get("default_pool") else super().news_for(resource)
+        chosen = resource.properties.get("default_pool")
+        return [told for told in super().news_for(resource) if not (chosen and "default_pool_id" in told)]
 
 
 class Pool(_Part):
@@ -226,3 +236,73 @@ class HealthMonitor(_Part):
     def record(self, job: Job) -> None:
         super().record(job)
         job.tell(job.recalled("pool"), {"healthmonitor_id": job.id})
+
+
+class L7Policy(_Part):
+    """What a listener does with a request that meets all of the policy's rules."""
+
+    name = "OS::Octavia::L7Policy"
+    collection = L7_POLICIES
+    follows_news = ("rules", "show")
+    properties = {
+        "listener": reference("octavia.listener", "Its listener.", required=True, wire="listener_id"),
+        "action": text("What it does.", one_of="REJECT REDIRECT_TO_POOL REDIRECT_TO_URL", required=True, update=True),
+        "redirect_pool": reference("octavia.pool", "For `REDIRECT_TO_POOL`.", update=True, wire="redirect_pool_id"),
+        "redirect_url": text("For `REDIRECT_TO_URL`.", update=True),
+        "position": fields.field(
+            Kind.NUMBER,
+            "Its place among the listener's policies. By default the last.",
+            update=True,
+            constraints=[Range(1)],
+        ),
+        "name": NAME,
+        "description": fields.DESCRIPTION,
+        "admin_state_up": ENABLED,
+    }
+    attributes = shown(rules="Its rules.")
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        for action, key in (("REDIRECT_TO_POOL", "redirect_pool"), ("REDIRECT_TO_URL", "redirect_url")):
+            if given["action"] == action:
+                yield from fields.at_least_one(given, key)
+            elif given["action"] is not UNKNOWN and fields.is_given(given[key]):
+                yield Problem(f"{key} is only for the action {action}.", (key,))
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        """Octavia numbers a listener's policies afresh whenever one comes or goes."""
+        return {key: value for key, value in super().comparable(job, live).items() if key != "position"}
+
+    def record(self, job: Job) -> None:
+        super().record(job)
+        job.tell(self.existing(job)["listener_id"], {"l7policies": job.id})
+
+
+class L7Rule(_Part):
+    """One test of a request."""
+
+    name = "OS::Octavia::L7Rule"
+    collection = Collection(BALANCER, "/rules", "rule", "rules")
+    inside = ("l7policy", L7_POLICIES)
+    stamp_in, natural_key = None, ("type", "compare_type", "key", "value", "invert")
+    properties = {
+        "l7policy": reference("octavia.l7policy", "Its policy.", required=True, wire=""),
+        "type": text("What it looks at.", one_of="HOST_NAME PATH FILE_TYPE HEADER COOKIE", required=True, update=True),
+        "key": text("Which header or cookie.", update=True, cleared=None),
+        "compare_type": text(
+            "How it compares.", one_of="REGEX STARTS_WITH ENDS_WITH CONTAINS EQUAL_TO", required=True, update=True
+        ),
+        "value": text("What it compares with.", required=True, update=True),
+        "invert": flag("Whether it is met when the comparison fails.", default=False, update=True),
+        "admin_state_up": ENABLED,
+    }
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        if given["type"] in ("HEADER", "COOKIE"):
+            yield from fields.at_least_one(given, "key")
+
+    def candidates(self, job: Job, key: Mapping[str, Json]) -> Iterator[Json]:
+        return job.cloud.list(self.where(job))
+
+    def record(self, job: Job) -> None:
+        super().record(job)
+        job.tell(job.recalled("l7policy"), {"rules": job.id})

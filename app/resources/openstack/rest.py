@@ -67,11 +67,13 @@ class RestType(CloudType):
         body = fields.sent(self.properties, values)
         for key in keys if job.changed is not None else ():
             declared = self.properties[key]
-            if values[key] is None and isinstance(declared, fields.Field) and declared.cleared is not fields.LEAVE:
+            if (
+                fields.is_unset(declared, values[key])
+                and isinstance(declared, fields.Field)
+                and declared.cleared is not fields.LEAVE
+            ):
                 body[fields.wire_key(key, declared)] = declared.cleared
-        return body | (
-            (job.given.get("value_specs") or {}) if job.changed is None or job.touches("value_specs") else {}
-        )
+        return body
 
     def configure(self, job: Job) -> bool | None:
         """Apply the properties that have calls of their own, if `job.touches` them."""
@@ -186,7 +188,13 @@ class RestType(CloudType):
         return live is not None and live.get(self.status_key) not in ("DELETED", "SOFT_DELETED", "deleted")
 
     def record(self, job: Job) -> None:
-        job.ctx.attributes.update(self.describe(job, self.unstamped(job, self.existing(job))))
+        live = self.unstamped(job, self.existing(job))
+        news = self.news_for(job.ctx) if self.follows_news else ()
+        job.ctx.attributes.update(self.describe(job, self.without_news(live, news) if news else live))
+
+    def without_news(self, live: Json, news: Sequence[Json]) -> Json:
+        """The reverse of `amended`. What others have told it is not stored, or it would outlast them."""
+        return live
 
     def complaint(self, live: Json) -> str | None:
         status = live.get(self.status_key)

@@ -1,4 +1,4 @@
-"""Kills the process when the cloud has answered a POST to the path in the file `die-after`, before it is recorded."""
+"""Kills the process when the cloud has answered a POST whose path ends as the file `die-after` says."""
 
 import os
 import signal
@@ -11,7 +11,7 @@ _send = Client.send
 
 def _send_and_maybe_die(self, where, method, path, *arguments, **options):
     reply, order = _send(self, where, method, path, *arguments, **options), Path("die-after")
-    if method == "POST" and order.exists() and order.read_text() == path:
+    if method == "POST" and order.exists() and path.endswith(order.read_text()):
         order.unlink()
         os.kill(os.getpid(), signal.SIGKILL)
     return reply

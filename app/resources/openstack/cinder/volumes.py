@@ -165,13 +165,24 @@ class Volume(RestType):
         as_text = {key: str(live.get(key)) for key in ("size", "encrypted", "attachments", "multiattach")}
         renamed = {"display_name": live["name"], "display_description": live["description"]}
         whole = {"metadata_values": live["metadata"], "attachments_list": live["attachments"]}
-        return super().describe(job, live) | as_text | renamed | whole | {"metadata": json.dumps(live["metadata"])}
+        newest = job.cloud.get(VOLUMES.since("latest"), job.id) or {}  # as in Heat, `show` has all that it can
+        return (
+            super().describe(job, newest | live)
+            | as_text
+            | renamed
+            | whole
+            | {"metadata": json.dumps(live["metadata"])}
+        )
 
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
         attachments = news[-1]["attachments"]
         if name == "show":
             return {**value, "status": "in-use", "attachments": attachments}
         return {"status": "in-use", "attachments": str(attachments), "attachments_list": attachments}[name]
+
+    def without_news(self, live: Json, news: Sequence[Json]) -> Json:
+        as_told = live["status"] == "in-use" and live["attachments"] == news[-1]["attachments"]
+        return {**live, "status": "available", "attachments": []} if as_told else live
 
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
         metadata = {key: value for key, value in live["metadata"].items() if key not in ("readonly", "attached_mode")}

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
-from app.contract import UNKNOWN, Json, Problem
+from app.contract import UNKNOWN, Json, Problem, Resource, select_path
 from app.contract.cloud import Declarations, Declared
 from app.resources.openstack.client import NETWORK, Collection
-from app.resources.openstack.fields import flag, listing, mapping, reference
+from app.resources.openstack.fields import flag, has_taken_effect, listing, mapping, reference
 from app.resources.openstack.job import Job
 from app.resources.openstack.rest import RestType
 
 TAGS = listing("Its tags.", update=True, wire="")
 VALUE_SPECS = mapping("More keys for the request to Neutron.", default={}, update=True, wire="")
 ADMIN_STATE = flag("Whether it is administratively up.", default=True, update=True)
-PORT_SECURITY = flag("Whether security groups and anti-spoofing apply.", update=True)
+PORT_SECURITY = flag("Whether security groups and anti-spoofing apply. Null means false.", update=True, if_null=False)
 QOS_POLICY = reference("neutron.qos_policy", "Its QoS policy.", update=True, wire="qos_policy_id", cleared=None)
 _AGENTS = Collection(NETWORK, "/agents", "agent", "agents")
 
@@ -28,6 +28,15 @@ class NeutronType(RestType):
         for key in extra if isinstance(extra, Mapping) else ():
             if key in ("shared", "tenant_id"):
                 yield Problem(f"{key} not allowed in value_specs", ("value_specs", key))
+
+    def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
+        """`value_specs` has the last word. An update sends only those that differ, since some cannot be sent twice."""
+        body, specs = super().body(job, keys), job.given.get("value_specs") or {}
+        if job.changed is None or not specs:
+            return body | specs
+        present = (job.old.get("value_specs") or {}) | self.existing(job)
+        due = {key: value for key, value in specs.items() if not has_taken_effect(value, present.get(key))}
+        return {key: value for key, value in body.items() if key not in specs} | due
 
     def configure(self, job: Job) -> bool | None:
         if job.touches("tags"):
@@ -49,10 +58,20 @@ class NeutronType(RestType):
 
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
         specs = job.given.get("value_specs") or {}
-        extra: dict[str, Json] = {"value_specs": {key: live.get(key, value) for key, value in specs.items()}}
+        extra: dict[str, Json] = {
+            "value_specs": {
+                key: live[key] if key in live and not has_taken_effect(value, live[key]) else value
+                for key, value in specs.items()
+            }
+        }
         if self.scheduling and job.given[self.scheduling[0]]:
             extra[self.scheduling[0]] = self._agents(job)
-        return {**live, **extra}
+        return {key: value for key, value in live.items() if key not in specs} | extra
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        if name == "show" and self.follows_news and (shown := super().attribute(resource, name, ())):
+            return select_path(shown | {key: self.attribute(resource, key, ()) for key in self.follows_news}, path)
+        return super().attribute(resource, name, path)
 
 
 def said(declared: Declared, *keys: str) -> Json:

@@ -93,6 +93,9 @@ class FloatingIP(NeutronType):
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
         return news[-1][name]
 
+    def without_news(self, live: Json, news: Sequence[Json]) -> Json:
+        return {**live, **dict.fromkeys(_ASSOCIATION)} if live["port_id"] == news[-1]["port_id"] else live
+
 
 class FloatingIPAssociation(LinkType):
     """Leads a floating IP that exists already to a port."""

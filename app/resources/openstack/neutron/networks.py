@@ -37,6 +37,9 @@ class _Network(NeutronType):
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
         return list(dict.fromkeys([*(value or ()), *(told["subnet"] for told in news)]))
 
+    def without_news(self, live: Json, news: Sequence[Json]) -> Json:
+        return {**live, "subnets": [one for one in live["subnets"] if {"subnet": one} not in news]}
+
 
 class Net(_Network):
     """An isolated layer 2 network."""
@@ -158,6 +161,11 @@ class Subnet(NeutronType):
     def body(self, job: Job, keys: Sequence[str]) -> dict[str, Json]:
         body = super().body(job, keys)
         return {**body, "gateway_ip": None} if body.get("gateway_ip") == "" else body
+
+    def comparable(self, job: Job, live: Json) -> dict[str, Json]:
+        """An empty list of pools leaves the choice to Neutron."""
+        values = super().comparable(job, live)
+        return values if job.given["allocation_pools"] else {**values, "allocation_pools": []}
 
     def record(self, job: Job) -> None:
         super().record(job)

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from app.contract import Change, Json, OnChange, Problem, Range, Resource, Verdict
+from app.contract import Change, Json, OnChange, Problem, Range, Resource, Verdict, select_path
 from app.contract.cloud import Declarations, Declared
 from app.resources.openstack import fields
 from app.resources.openstack.client import NETWORK, Collection
 from app.resources.openstack.fields import DESCRIPTION, NAME, flag, integer, listing, reference, shown, text
-from app.resources.openstack.job import Job
+from app.resources.openstack.job import Job, news_about
 from app.resources.openstack.names import FLOATING_IPS, NETWORKS, PORTS, SUBNETS
 from app.resources.openstack.neutron import base
 from app.resources.openstack.neutron.base import ADMIN_STATE, PORT_SECURITY, QOS_POLICY, TAGS, VALUE_SPECS, NeutronType
 from app.resources.openstack.rest import refuse_to_delete_retained
 
 _LOOSENED = "loosened"  # in `ctx.data`: the floating IPs that it took off the port that it replaces
+_UNUSED = {"device_id": "", "device_owner": "", "status": "DOWN"}
 # What a server's `port_extra_properties` can set as well.
 EXTRAS = {
     "admin_state_up": ADMIN_STATE,
@@ -40,6 +41,11 @@ EXTRAS = {
 }
 
 
+def news_of_use(live: Json) -> dict[str, Json]:
+    """What a port is told by the server or router that has it. News under its bare id is of its floating IPs."""
+    return {f"{live['id']}/use": {key: live[key] for key in _UNUSED}}
+
+
 class Port(NeutronType):
     """A place on a network, with its addresses. A replacement takes over the addresses that the template fixes."""
 
@@ -47,6 +53,7 @@ class Port(NeutronType):
     collection = PORTS
     pending = ()  # a port is built when a server uses it
     holds_exclusively = True
+    follows_news = tuple(_UNUSED)
     properties = {
         "network": reference(
             "neutron.network", "Its network.", required=True, wire="network_id", formerly="network_id"
@@ -61,12 +68,13 @@ class Port(NeutronType):
             update=True,
         ),
         "security_groups": listing(
-            "By default the project's `default` group. An empty list means none.",
+            "By default the project's `default` group. An empty list or null means none.",
             reference("neutron.security_group", "One of them.", checked=False),
             update=True,
+            if_null=[],
         ),
-        "device_id": text("What uses it.", default="", update=True),
-        "device_owner": text("The kind of thing that uses it.", default="", update=True),
+        "device_id": text("What uses it.", default="", update=True, cleared=""),
+        "device_owner": text("The kind of thing that uses it.", default="", update=True, cleared=""),
         "dns_name": text("Its DNS name.", like="dns_name", update=True, cleared=""),
         "replacement_policy": text(
             "`REPLACE_ALWAYS` replaces it in every update.",
@@ -126,7 +134,7 @@ class Port(NeutronType):
         if updating and "security_groups" in keys and job.given["security_groups"] is None:
             secured = body.get("port_security_enabled", self.existing(job).get("port_security_enabled", True))
             body["security_groups"] = [job.find("neutron.security_group", "default")] if secured else []
-        return body if updating else {key: value for key, value in body.items() if value != ""}
+        return body
 
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
         subnet_ids = [address["subnet_id"] for address in live["fixed_ips"]]
@@ -140,6 +148,25 @@ class Port(NeutronType):
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
         left_to_the_cloud = [key for key in ("device_id", "device_owner", "fixed_ips") if not job.given[key]]
         return {key: value for key, value in super().comparable(job, live).items() if key not in left_to_the_cloud}
+
+    def news_for(self, resource: Resource) -> list[Json]:
+        return news_about(resource, f"{resource.physical_id}/use")
+
+    def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
+        return news[-1][name]
+
+    def without_news(self, live: Json, news: Sequence[Json]) -> Json:
+        return {**live, **_UNUSED} if news[-1].items() <= live.items() else live
+
+    def attribute(self, resource: Resource, name: str, path: Sequence[str | int]) -> Json:
+        """A status that was read while the same server had it is the newer one."""
+        if (
+            name == "status"
+            and (user := resource.attributes.get("device_id"))
+            and user == self.attribute(resource, "device_id", ())
+        ):
+            return select_path(resource.attributes[name], path)
+        return super().attribute(resource, name, path)
 
     def _claimed(self, resource: Resource) -> set[str]:
         """The addresses that the template fixes, and those that it had when it was last at work."""

@@ -1,13 +1,22 @@
 """Quality of service."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import ClassVar
 
-from app.contract import Json, Range
+from app.contract import AllowedValues, Json, Range
 from app.resources.openstack.client import NETWORK, Collection
 from app.resources.openstack.fields import DESCRIPTION, NAME, PROJECT, flag, integer, reference, shown, text
 from app.resources.openstack.job import Job
 from app.resources.openstack.names import QOS_POLICIES
 from app.resources.openstack.neutron.base import NeutronType
+
+_RULE = {"policy": reference("neutron.qos_policy", "Its policy.", required=True, wire=""), "tenant_id": PROJECT}
+_DIRECTION = text("As the server sees it.", one_of="egress ingress", default="egress", update=True)
+_DSCP_MARKS = AllowedValues((0, *range(8, 42, 2), 46, 48, 56))
+
+
+def _rules(kind: str) -> Collection:
+    return Collection(NETWORK, f"/{kind}_rules", f"{kind}_rule", f"{kind}_rules")
 
 
 class QoSPolicy(NeutronType):
@@ -28,27 +37,57 @@ class QoSPolicy(NeutronType):
     def amended(self, name: str, value: Json, news: Sequence[Json]) -> Json:
         return list({rule["id"]: rule for rule in (*(value or ()), *news)}.values())
 
+    def without_news(self, live: Json, news: Sequence[Json]) -> Json:
+        told = {rule["id"] for rule in news}
+        return {**live, "rules": [rule for rule in live["rules"] if rule["id"] not in told]}
 
-class QoSBandwidthLimitRule(NeutronType):
-    """Caps a policy's traffic in one direction."""
 
-    name = "OS::Neutron::QoSBandwidthLimitRule"
-    collection = Collection(NETWORK, "/bandwidth_limit_rules", "bandwidth_limit_rule", "bandwidth_limit_rules")
+class _Rule(NeutronType):
+    """A policy has one rule of each kind, or one for each direction."""
+
     inside = ("policy", QOS_POLICIES)
     admin_only = True
-    stamp_in, natural_key, named_by_default = None, ("direction",), False
-    exclusive = ("policy", "direction")
-    properties = {
-        "policy": reference("neutron.qos_policy", "Its policy.", required=True, wire=""),
-        "max_kbps": integer("The limit, in kilobits a second.", required=True, update=True, constraints=[Range(0)]),
-        "max_burst_kbps": integer("The largest burst, in kilobits.", default=0, update=True, constraints=[Range(0)]),
-        "direction": text("As the server sees it.", one_of="egress ingress", default="egress", update=True),
-        "tenant_id": PROJECT,
-    }
+    stamp_in, named_by_default = None, False
+    natural_key: ClassVar[Sequence[str]] = ("direction",)
+    exclusive: ClassVar[Sequence[str]] = ("policy", "direction")
 
     def candidates(self, job: Job, key: Mapping[str, Json]) -> Iterator[Json]:
         return job.cloud.list(self.where(job))
 
     def record(self, job: Job) -> None:
         super().record(job)
-        job.tell(job.recalled("policy"), {**self.existing(job), "type": "bandwidth_limit"})
+        job.tell(job.recalled("policy"), {**self.existing(job), "type": self.collection.one.removesuffix("_rule")})
+
+
+class QoSBandwidthLimitRule(_Rule):
+    """Caps a policy's traffic in one direction."""
+
+    name = "OS::Neutron::QoSBandwidthLimitRule"
+    collection = _rules("bandwidth_limit")
+    properties = {
+        **_RULE,
+        "max_kbps": integer("The limit, in kilobits a second.", required=True, update=True, constraints=[Range(0)]),
+        "max_burst_kbps": integer("The largest burst, in kilobits.", default=0, update=True, constraints=[Range(0)]),
+        "direction": _DIRECTION,
+    }
+
+
+class QoSMinimumBandwidthRule(_Rule):
+    """Reserves bandwidth for a policy's traffic in one direction."""
+
+    name = "OS::Neutron::QoSMinimumBandwidthRule"
+    collection = _rules("minimum_bandwidth")
+    properties = {
+        **_RULE,
+        "min_kbps": integer("In kilobits a second.", required=True, update=True, constraints=[Range(0)]),
+        "direction": _DIRECTION,
+    }
+
+
+class QoSDscpMarkingRule(_Rule):
+    """Marks a policy's outgoing packets."""
+
+    name = "OS::Neutron::QoSDscpMarkingRule"
+    collection = _rules("dscp_marking")
+    natural_key, exclusive = (), ("policy",)
+    properties = {**_RULE, "dscp_mark": integer("The mark.", required=True, update=True, constraints=[_DSCP_MARKS])}

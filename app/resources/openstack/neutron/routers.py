@@ -12,6 +12,7 @@ from app.resources.openstack.names import PORTS, ROUTERS
 from app.resources.openstack.neutron import base
 from app.resources.openstack.neutron.base import ADMIN_STATE, TAGS, VALUE_SPECS, NeutronType
 from app.resources.openstack.neutron.networks import ROUTE
+from app.resources.openstack.neutron.ports import news_of_use
 
 
 class Router(NeutronType):
@@ -120,6 +121,10 @@ class RouterInterface(LinkType):
     def untie(self, job: Job, link: Link) -> None:
         job.cloud.send_if_there(ROUTERS, "PUT", ROUTERS.at(link["router"], "remove_router_interface"), _end(link))
 
+    def record(self, job: Job) -> None:
+        if job.given["port"] and (port := job.cloud.get(PORTS, job.recalled("port"))):
+            job.tell_each(news_of_use(port))
+
 
 def _end(link: Link) -> Link:
     return {key: value for key, value in link.items() if key != "router"}
@@ -130,29 +135,13 @@ def _serves(port: Json, link: Link) -> bool:
     return port["id"] == link.get("port_id") or (on_subnet and "interface" in port["device_owner"])
 
 
-class ExtraRouteSet(LinkType):
-    """Some of a router's static routes. Its other routes are left alone."""
-
-    name = "OS::Neutron::ExtraRouteSet"
+class _Routes(LinkType):
     service = ROUTERS.service
     sole = True
-    listed_in = "routes"
-    properties = {
-        "router": reference("neutron.router", "The router.", required=True),
-        "routes": listing("The routes.", ROUTE, default=[], update=True),
-    }
-
-    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
-        routes = [route for _, route in fields.maps_in(given["routes"]) if all(map(fields.is_given, route.values()))]
-        for twice in (route for index, route in enumerate(routes) if route in routes[:index]):
-            yield Problem(f"Duplicate routes: {twice['destination']} through {twice['nexthop']}.", ("routes",))
 
     def implied_dependencies(self, declared: Declared, others: Declarations) -> Iterable[str]:
-        interfaces, router = others.of_type(RouterInterface.name), declared.properties.get("router")
+        interfaces, router = others.of_type(RouterInterface.name), base.said(declared, "router", "router_id")
         return [one.name for one in interfaces if base.may_be_same(router, base.said(one, "router", "router_id"))]
-
-    def wanted(self, job: Job) -> list[Link]:
-        return [{"router": job.value("router"), **route} for route in job.given["routes"]]
 
     def present(self, job: Job, links: Sequence[Link]) -> list[Link]:
         routers = {router: job.cloud.get(ROUTERS, router) or {} for router in {link["router"] for link in links}}
@@ -166,3 +155,35 @@ class ExtraRouteSet(LinkType):
     def untie(self, job: Job, link: Link) -> None:
         path = ROUTERS.at(link["router"], "remove_extraroutes")
         job.cloud.send_if_there(ROUTERS, "PUT", path, {"router": {"routes": [_end(link)]}})
+
+
+class ExtraRouteSet(_Routes):
+    """Some of a router's static routes. Its other routes are left alone."""
+
+    name = "OS::Neutron::ExtraRouteSet"
+    listed_in = "routes"
+    properties = {
+        "router": reference("neutron.router", "The router.", required=True),
+        "routes": listing("The routes.", ROUTE, default=[], update=True),
+    }
+
+    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
+        routes = [route for _, route in fields.maps_in(given["routes"]) if all(map(fields.is_given, route.values()))]
+        for twice in (route for index, route in enumerate(routes) if route in routes[:index]):
+            yield Problem(f"Duplicate routes: {twice['destination']} through {twice['nexthop']}.", ("routes",))
+
+    def wanted(self, job: Job) -> list[Link]:
+        return [{"router": job.value("router"), **route} for route in job.given["routes"]]
+
+
+class ExtraRoute(_Routes):
+    """One of a router's static routes."""
+
+    name = "OS::Neutron::ExtraRoute"
+    properties = {"router_id": reference("neutron.router", "The router.", required=True), **ROUTE}
+
+    def wanted(self, job: Job) -> list[Link]:
+        return [{"router": job.value("router_id"), **{key: job.given[key] for key in ROUTE}}]
+
+    def identity(self, job: Job, links: Sequence[Link]) -> str:
+        return "{router}:{destination}:{nexthop}".format_map(links[0])

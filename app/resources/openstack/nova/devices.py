@@ -29,6 +29,12 @@ def block_devices(values: Mapping[str, Json]) -> list[dict[str, Json]]:
     return devices
 
 
+def image_to_boot(values: Mapping[str, Json]) -> str | None:
+    """Older templates name an image beside their boot volume. The volume wins, and Nova refuses to be told of both."""
+    from_volume = any(one["boot_index"] == 0 and one["destination_type"] == "volume" for one in block_devices(values))
+    return None if from_volume else values["image"]
+
+
 def _device(given: Mapping[str, Json]) -> dict[str, Json]:
     chosen = {key: given[key] for key in _PASSED_ON if given.get(key) not in (None, "")}
     for key, source in (("volume_id", "volume"), ("snapshot_id", "snapshot"), ("image", "image")):

@@ -92,7 +92,7 @@ class Server(RestType, PollingServer):
         body = {
             "name": job.ctx.data.setdefault(_BORN_AS, given["name"] or job.ctx.physical_name),
             "flavorRef": job.value("flavor"),
-            "imageRef": disks["image"],
+            "imageRef": devices.image_to_boot(disks),
             **networking,
             "block_device_mapping_v2": devices.block_devices(disks),
             "key_name": given["key_name"],

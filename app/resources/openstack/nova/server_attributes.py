@@ -1,4 +1,4 @@
-"""A server's attributes, and what it tells the volumes and floating IPs that it holds."""
+"""A server's attributes, and what it tells the ports, volumes and floating IPs that it holds."""
 
 from collections.abc import Mapping, Sequence
 from ipaddress import ip_address
@@ -6,8 +6,9 @@ from ipaddress import ip_address
 from app.contract import Json, Resource
 from app.resources.openstack.cinder import volumes
 from app.resources.openstack.job import Job, news_about
-from app.resources.openstack.names import FLOATING_IPS, NETWORKS, SUBNETS, VOLUMES
+from app.resources.openstack.names import FLOATING_IPS, NETWORKS, SERVERS, SUBNETS, VOLUMES
 from app.resources.openstack.neutron import floating_ips
+from app.resources.openstack.neutron.ports import news_of_use
 from app.resources.openstack.nova import devices, interfaces
 from app.resources.openstack.nova.interfaces import MANAGED
 
@@ -20,21 +21,31 @@ def describe(job: Job, live: Json) -> dict[str, Json]:
     floating = _floating_ips_of(job, live, ports)
     addresses = _with_floating(_fixed_addresses(job, live, ports), floating)
     networks = plain(addresses)
-    _tell_what_it_holds(job, live, floating)
+    _tell_what_it_holds(job, live, ports, floating)
     return {
         **{key: live.get(key) for key in ("name", "accessIPv4", "accessIPv6", "tags")},
         "instance_name": live.get("OS-EXT-SRV-ATTR:instance_name"),
         "addresses": addresses,
         "networks": networks,
         "first_address": next((listed[0] for listed in networks.values() if listed), ""),
-        "show": {key: value for key, value in live.items() if key != "OS-EXT-SRV-ATTR:user_data"},
+        "show": _shown(job, live),
     }
 
 
-def _tell_what_it_holds(job: Job, live: Json, floating: Sequence[Json]) -> None:
+def _shown(job: Job, live: Json) -> dict[str, Json]:
+    """As in Heat, it has all that the cloud's newest microversion shows, such as the flavor's name and size."""
+    newest = job.cloud.get(SERVERS.since("latest"), job.id) or live
+    whole = {**newest, **live, "flavor": newest["flavor"] | live["flavor"]}
+    return {key: value for key, value in whole.items() if key != "OS-EXT-SRV-ATTR:user_data"}
+
+
+def _tell_what_it_holds(job: Job, live: Json, ports: Sequence[Json], floating: Sequence[Json]) -> None:
     """Only what its own properties name: an attachment or an association speaks for it"""
     led = {one["floating_ip"] for one in job.given["networks"] or ()}
     news = {one["id"]: floating_ips.news_of(one) for one in floating if one["id"] in led}
+    lent = {one["port"] for one in job.given["networks"] or ()} - {None}
+    for port in ports:
+        news |= news_of_use(port) if lent & {port["id"], port["name"]} else {}
     named = devices.volumes_named(job.given)
     for attached in live["os-extended-volumes:volumes_attached"] if named else ():
         if (volume := job.cloud.get(VOLUMES, attached["id"])) and named & {volume["id"], volume["name"]}:
