@@ -35,10 +35,14 @@ class HttpServer:
             connection_limit=500,
             # waitress stores a whole body before the application can refuse it, so far larger ones stop here.
             max_request_body_size=2 * max_body_bytes,
-            asyncore_use_poll=True,
             ident="stoker",
         )
-        self._thread = threading.Thread(target=self._server.run, name="http", daemon=True)
+        self._stopped = False
+        self._thread = threading.Thread(target=self._serve, name="http", daemon=True)
+
+    def _serve(self) -> None:
+        while not self._stopped:
+            wasyncore.loop(timeout=1, use_poll=True, map=self._channels, count=1)
 
     def start(self) -> None:
         self._thread.start()
@@ -55,6 +59,8 @@ class HttpServer:
         deadline = time.monotonic() + DRAIN_SECONDS
         while self._is_sending() and time.monotonic() < deadline:
             time.sleep(0.02)
-        # Sockets belong to the loop's thread, and the loop ends when it has none left.
-        self._server.trigger.pull_trigger(lambda: wasyncore.close_all(self._channels))
+        # The loop must not close the sockets itself: it could close the trigger's pipe before this has written to it.
+        self._stopped = True
+        self._server.pull_trigger()
         self._thread.join(DRAIN_SECONDS)
+        wasyncore.close_all(self._channels)

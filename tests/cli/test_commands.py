@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import urllib3
+from waitress.trigger import trigger
 
 from stoker.http_server import HttpServer, listen
-from tests.support.servers import free_port
+from tests.support.servers import free_port, wait_until
 
 
 def stoker(*arguments, python=()):
@@ -87,3 +88,19 @@ def test_stopping_the_http_server_lets_a_request_finish():
         server.stop()
         assert answer.result().data == b"done"
         assert not server.is_alive()
+
+
+def test_the_http_server_stops_even_if_its_loop_wakes_before_it_is_told_to(monkeypatch):
+    pull = trigger._physical_pull
+
+    def overtaken(self):
+        pull(self)
+        wait_until(lambda: not server.is_alive())
+        pull(self)
+
+    with listen("127.0.0.1", 0) as listener:
+        server = HttpServer(lambda *_: [], listener)
+        server.start()
+        monkeypatch.setattr(trigger, "_physical_pull", overtaken)
+        server.stop()
+        assert listener.fileno() == -1
