@@ -1,19 +1,23 @@
 """The checks behind `stoker doctor`."""
 
+import shutil
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import NamedTuple
 
 from app.service import deployment
-from app.store import processes
+from app.store import backup, processes
 from app.store.database import Database, StoreError
 from app.store.vault import Vault
+from app.template.limits import MIB
 from stoker import maintenance
 from stoker.errors import StokerError
 from stoker.settings import Settings
 
 OVERDUE_SECONDS = 30.0
+LEAST_FREE_MIB = 16
 
 
 class Finding(NamedTuple):
@@ -33,6 +37,8 @@ def examine(settings: Settings) -> Iterator[Finding]:
             yield Finding("database", False, str(error))
             return
         yield Finding("database", True, "answers")
+        if database.engine.dialect.name == "sqlite":  # it still answers reads when its disk is full
+            yield _check("disk", lambda: _room(backup.file_of(database).parent))
         yield (schema := _check("schema", lambda: _schema(database)))
         if schema.ok:
             yield _check("key", lambda: _key(database, settings))
@@ -65,6 +71,12 @@ def _broker(url: str) -> str:
     except Exception as error:
         raise StokerError(f"does not answer: {error}") from error
     return "answers"
+
+
+def _room(folder: Path) -> str:
+    if (free := shutil.disk_usage(folder).free // MIB) < LEAST_FREE_MIB:
+        raise StokerError(f"only {free} MiB free in {folder}; no work is done while it is full")
+    return f"{free} MiB free"
 
 
 def _schema(database: Database) -> str:

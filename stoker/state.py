@@ -124,6 +124,8 @@ class StateFolder:
                 stream.flush()
                 os.fsync(descriptor)
             Path(draft).replace(file)
+        except OSError as error:
+            raise StokerError(f"cannot write {file}: {error.strerror}") from error
         finally:
             Path(draft).unlink(missing_ok=True)
         folder = os.open(self.path, os.O_RDONLY)

@@ -1,3 +1,4 @@
+import errno
 import json
 import stat
 import subprocess
@@ -152,3 +153,13 @@ logging.getLogger("theirs").error("%s failed", "it", exc_info=ValueError("why"))
     ours, theirs = map(json.loads, lines)
     assert (ours["event"], ours["stack"]) == ("two\nlines", "shop")
     assert (theirs["event"], theirs["stack"], theirs["exception"]) == ("it failed", "shop", "ValueError: why")
+
+
+def test_a_state_file_that_does_not_fit_is_named_and_leaves_no_draft(tmp_path, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(StokerError, match=r"cannot write .*/token: No space left"):
+        StateFolder(tmp_path).ensure_token()
+    assert list(tmp_path.iterdir()) == []

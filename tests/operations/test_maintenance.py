@@ -13,7 +13,7 @@ from app.service import tokens
 from app.store import processes
 from app.store.database import Database, StoreError
 from app.store.vault import Vault
-from stoker import logs
+from stoker import doctor, logs
 from stoker.cli import build_cli
 from stoker.errors import StokerError
 from stoker.state import StateFolder
@@ -153,6 +153,9 @@ def test_the_doctor_names_what_is_wrong(state, monkeypatch):
     stoker("doctor")
     with pytest.raises(StokerError, match="on this host"):
         stoker("doctor", "--alive", "worker")
+    with monkeypatch.context() as demanding:
+        demanding.setattr(doctor, "LEAST_FREE_MIB", 2**50)
+        assert failed() == ["disk"]
 
     with World(state.path) as world:
         world.now = time.time() - 60
