@@ -1,4 +1,4 @@
-"""`stoker stack why`, `timeline`, `retry`, `protect`, `unprotect` and `drift`."""
+"""`stoker stack wait`, `why`, `timeline`, `retry`, `protect`, `unprotect` and `drift`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -27,6 +27,24 @@ if TYPE_CHECKING:
     from stoker.client.http import Json
 
 commands = typer.Typer()
+
+
+@commands.command("wait")
+def wait_for(
+    stack: Stack, output: Formatted = Format.TABLE, url: Url = None, project: Project = None, token: Token = None
+) -> None:
+    """Follow the operation that a stack is in, to its end.
+
+    Exits with 1 if the stack ends, or already is, failed or rolled back.
+    """
+    from stoker.cli import waiting
+
+    client = connect(url, project, token)
+    found = client.find(stack)
+    with waiting.interruptible():
+        ended = waiting.progress(client, found, "WAIT", output)()
+    action = ended["stack_status"].partition("_")[0]
+    waiting.conclude(client, found, "UPDATE" if action == "ROLLBACK" else action, ended, output=output)
 
 
 @commands.command()

@@ -44,7 +44,7 @@ def interruptible() -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        typer.echo("Stopped waiting; the operation goes on.", err=True)
+        typer.echo("Stopped waiting; the operation goes on, and `stoker stack wait` follows it.", err=True)
         raise typer.Exit(130) from None
 
 

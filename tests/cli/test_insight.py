@@ -191,3 +191,16 @@ def test_a_long_value_is_cut_where_it_differs():
 )
 def test_names_are_said_briefly(names, said):
     assert name_list(names) == said
+
+
+def test_wait_follows_an_operation_that_it_did_not_start(stoker):
+    def slow(**properties):
+        return write("t.yaml", hot({"a": resource("OS::Heat::TestResource", wait_secs=90, **properties)}))
+
+    stoker(f"stack create shop -t {slow()}")
+    assert "shop/a  CREATE_COMPLETE" in stoker("stack wait shop")
+    assert stoker.json("stack wait shop")["stack_status"] == "CREATE_COMPLETE"
+    stoker(f"stack update shop -t {slow(fail=True)} --enable-rollback")
+    assert "shop is ROLLBACK_COMPLETE" in stoker.refused("stack wait shop")
+    stoker("stack delete shop --yes")
+    assert "DELETE_COMPLETE" in stoker("stack wait shop")
