@@ -92,3 +92,23 @@ def test_a_link_to_flower_finds_the_tasks_of_that_resource_alone(console):
             task["args"].replace("\\'", "'").split(", ", 1)[1].rpartition(" ")[0] for task in wait_until(listed, 30)
         }
         assert labels == {f"'{console.name}/{name}"}
+
+
+def test_events_are_named_by_path_even_in_a_nested_stack_that_has_gone(console):
+    group = resource("OS::Heat::ResourceGroup", count=1, resource_def={"type": "inner.yaml"})
+    console.create(hot({"web": group}), files=as_files(inner=hot({"disk": thing()})))
+    console.call("PUT", body={"template": hot()})
+    console.wait("UPDATE_COMPLETE")
+
+    console.open("events")
+    console.page.get_by_label("Filter these events").fill("web/0/")
+    expect(console.page.get_by_role("table").get_by_role("link")).to_have_text(["web/0/disk"] * 4)
+
+
+def test_the_timelines_controls_do_not_overlap_in_a_narrow_window(console):
+    console.create(hot({"a": thing()}))
+    console.open("timeline")
+    summary = console.page.locator(".toolbar .grow")
+    for width in (1000, 1050):
+        console.page.set_viewport_size({"width": width, "height": 600})
+        assert summary.evaluate("text => text.scrollWidth <= text.clientWidth"), width

@@ -2,7 +2,7 @@
 
 const TOKEN = "stoker.token";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(status, message) {
     super(message);
     this.status = status;

@@ -41,6 +41,8 @@ const linesOf = (value) => (value === null ? [] : valueText(value).split("\n"));
 
 export function difference(name, before, after, ...notes) {
   let lines = compare(linesOf(before), linesOf(after));
+  // A newline that ends both texts is not one more line.
+  if (lines.length > 1 && lines.at(-1).join("") === " ") lines.pop();
   // Two secrets, masked, look the same.
   if (lines.every(([sign]) => sign === " "))
     lines = [

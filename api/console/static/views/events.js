@@ -20,13 +20,30 @@ export function eventsTab(stack) {
   const wanted = { limit: PAGE, nested_depth: 50 };
   let events, asked;
   let text = "";
+  const paths = new Map([[stack.id, []]]); // from this stack to each nested one
 
   const query = () => String(new URLSearchParams(Object.entries(wanted).filter(([, one]) => one)));
 
   async function load() {
     const sent = query();
     const answer = await stack.api.get(`/events?${sent}`);
+    const holders = new Map(answer.events.map(holderOf).map((holder) => [holder.id, holder]));
+    await Promise.all([...holders.values()].filter((holder) => !paths.has(holder.id)).map(locate));
     if (sent === query()) [events, asked] = [answer.events, sent];
+  }
+
+  // An event names a nested stack only by its generated name. That has to do if the stack cannot be asked.
+  async function locate(holder) {
+    const api = stack.project.stack(holder);
+    const pulse = await api.get("/pulse").catch(() => null);
+    const path = pulse?.trail.slice(stack.pulse.trail.length).map((one) => one.resource);
+    if (path) paths.set(holder.id, path);
+  }
+
+  function pathOf(event) {
+    const holder = holderOf(event);
+    const own = event.physical_resource_id === holder.id;
+    return [...(paths.get(holder.id) ?? [holder.name]), ...(own ? [] : [event.resource_name])].join("/") || holder.name;
   }
 
   function want(changes) {
@@ -40,14 +57,9 @@ export function eventsTab(stack) {
     return [
       event.id,
       h("time.muted", null, date(event.event_time)),
-      [
-        h(
-          "a",
-          { class: own ? null : "strong", href: own ? stackHref(holder) : resourceHref(holder, event.resource_name) },
-          event.resource_name,
-        ),
-        !own && holder.id !== stack.id && h("small.muted", null, ` in ${holder.name}`),
-      ],
+      own
+        ? [h("a", { href: stackHref(holder) }, pathOf(event)), h("small.muted", null, " stack")]
+        : h("a.strong", { href: resourceHref(holder, event.resource_name) }, pathOf(event)),
       h("span.past", null, statusBadge(event.resource_status)),
       h("span.muted", null, event.resource_status_reason),
     ];
@@ -62,9 +74,7 @@ export function eventsTab(stack) {
     );
 
   function view() {
-    const found = events.filter((one) =>
-      matches(text, one.resource_name, one.resource_status, one.resource_status_reason),
-    );
+    const found = events.filter((one) => matches(text, pathOf(one), one.resource_status, one.resource_status_reason));
     return h(
       ".page",
       null,
