@@ -163,11 +163,10 @@ def _require(settings: Settings, command: str, *names: str) -> None:
 @contextmanager
 def _database(url: str, *, upgrade: bool = False) -> Iterator["Database"]:
     # Here and not at the top, because beat and Flower need neither the engine nor the API.
-    from app.store.database import StoreError
-    from stoker import wiring
+    from app.store.database import Database, StoreError
 
     try:
-        with closing(wiring.open_database(url)) as database:
+        with closing(Database(url)) as database:
             if upgrade:
                 database.upgrade()
             else:

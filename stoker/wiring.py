@@ -25,10 +25,6 @@ if TYPE_CHECKING:
     from flask import Flask
 
 
-def open_database(url: str) -> Database:
-    return Database(url)
-
-
 def build_cloud(settings: Settings) -> OpenStack:
     """Nothing is imported from the OpenStack libraries, or asked of the cloud, before a request needs it."""
     if settings.auth != "keystone":
