@@ -107,7 +107,7 @@ _ICEHOUSE = Dialect(
     | _by_name(
         references.GET_PARAM,
         references.GET_RESOURCE,
-        references.GET_ATTR,
+        references.GET_WHOLE_ATTR,
         references.GET_FILE,
         references.RESOURCE_FACADE,
         strings.LIST_JOIN,
@@ -116,7 +116,13 @@ _ICEHOUSE = Dialect(
     parameter_keys=("type", "description", "default", "constraints", "hidden", "label", "immutable", "schema"),
     constraint_keys=("range", "length", "allowed_values", "allowed_pattern", "custom_constraint"),
 )
-_JUNO = _after(_ICEHOUSE, "2014-10-16", None, removed=tuple(name for name in _SHARED_WITH_CFN if name != "Fn::Select"))
+_JUNO = _after(
+    _ICEHOUSE,
+    "2014-10-16",
+    None,
+    references.GET_ATTR,
+    removed=tuple(name for name in _SHARED_WITH_CFN if name != "Fn::Select"),
+)
 _KILO = _after(_JUNO, "2015-04-30", None, structures.REPEAT, strings.DIGEST)
 _LIBERTY = _after(
     _KILO,

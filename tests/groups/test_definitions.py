@@ -40,6 +40,18 @@ def test_a_faulty_member_is_refused(world, member, complaint):
         world.start(scaling(**member))
 
 
+@pytest.mark.parametrize(("version", "expected"), [("2013-05-23", ["1", "b"]), ("2014-10-16", ["b", "b"])])
+def test_in_the_first_version_a_path_picks_a_member_and_later_a_part_of_each(world, version, expected):
+    member = {"type": "OS::Heat::Value", "properties": {"value": ["%index%", "b"]}}
+    resources = {
+        "web": resource("OS::Heat::ResourceGroup", count=2, resource_def=member),
+        "read": resource("OS::Heat::Value", value={"get_attr": ["web", "value", 1]}),
+    }
+    template = hot(resources, {"read": {"get_attr": ["read", "value"]}}) | {"heat_template_version": version}
+
+    assert world.create(template).output("read") == expected
+
+
 def test_the_first_member_of_a_group_that_is_switched_off_reads_as_null(world):
     api = Api(world)
     output = api.get(f"{api.create(indexed(0))}/outputs/first")["output"]

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from app.template.diagnostics import suggest_or_list
-from app.template.expressions import Call, CallFailed, Evaluation, Function
+from app.template.expressions import Call, CallFailed, Evaluation, Function, select_path
 from app.template.functions.arguments import expect, list_of, pending
 from app.template.values import UNKNOWN, Json, is_known
 
@@ -47,7 +48,8 @@ def _get_resource(call: Call, name: Json, run: Evaluation) -> Json:
     return run.scope.reference(name)
 
 
-def _get_attr(call: Call, args: Json, run: Evaluation) -> Json:
+def _get_attr(call: Call, args: Json, run: Evaluation, *, whole: bool = False) -> Json:
+    """With `whole`, the path is followed here and not by the type, which might apply it to each member of a group."""
     if not is_known(args):
         return UNKNOWN
     if len(args) == 1 or args[1] is None:
@@ -56,6 +58,8 @@ def _get_attr(call: Call, args: Json, run: Evaluation) -> Json:
     expect(call, "the attribute's name", name, str)
     if not all(isinstance(step, (str, int)) for step in path):
         return None
+    if whole:
+        return select_path(run.scope.attribute(resource, name, ()), path)
     return run.scope.attribute(resource, name, path)
 
 
@@ -115,13 +119,16 @@ REF = replace(
     GET_RESOURCE, name="Ref", summary="Gives a parameter's value or a resource's reference.", example="{Ref: server}"
 )
 REF_TO_PARAMETER = replace(REF, apply=_get_param, reads="parameter")
-GET_ATTR = Function(
+GET_WHOLE_ATTR = Function(
     "get_attr",
     "Gives a resource's attribute, or a part of it, and waits for that resource.",
     "{get_attr: [server, networks, private, 0]}",
-    _get_attr,
+    partial(_get_attr, whole=True),
     list_of(2, None),
     "attribute",
+)
+GET_ATTR = replace(
+    GET_WHOLE_ATTR, summary=GET_WHOLE_ATTR.summary + " In a group, the path leads into each member's.", apply=_get_attr
 )
 GET_ANY_ATTR = replace(
     GET_ATTR, summary=GET_ATTR.summary + " With no attribute named, gives a map of them all.", check=list_of(1, None)
