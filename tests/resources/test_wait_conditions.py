@@ -31,7 +31,7 @@ def begun(world, template, **request):
 
 def test_it_counts_each_id_once_and_the_last_signal_wakes_it(world):
     stack = begun(world, waiting(count=3))
-    for body in ({"id": "a", "data": "first"}, {"id": "a", "data": "again"}, None):
+    for body in ({"id": 1.5, "data": "first"}, {"id": "1.5", "data": "again"}, None):
         stack.signal("handle", body)
     world.run_for(300)
     assert stack.status == "CREATE_IN_PROGRESS"
@@ -39,7 +39,7 @@ def test_it_counts_each_id_once_and_the_last_signal_wakes_it(world):
     stack.signal("handle", {"data": {"x": 1}})
     world.run_for(0.1)
     assert stack.status == "CREATE_COMPLETE"
-    assert json.loads(stack.output("data")) == {"a": "again", "2": None, "3": {"x": 1}}
+    assert json.loads(stack.output("data")) == {"1.5": "again", "2": None, "3": {"x": 1}}
 
 
 def test_one_failure_fails_it(world):

@@ -69,7 +69,7 @@ class Handle(ResourceType):
         number = len(signals) + 1
         signal = {"status": "SUCCESS", "reason": f"Signal {number} received", "data": None} | given
         key = signal.pop("id", None)
-        if signal["status"] not in _STATUSES or not isinstance(key, str | int | None):
+        if signal["status"] not in _STATUSES or not isinstance(key, str | int | float | None):
             raise InvalidSignal("A signal's status must be SUCCESS or FAILURE, and its id a string or a number.")
         while key is None:  # a sender may have chosen the next number as its own id
             key, number = (None if str(number) in signals else number), number + 1
