@@ -93,6 +93,14 @@ def test_each_is_created_updated_in_place_and_read_back(admin_stacks, admin):
     assert stack.wait("UPDATE_COMPLETE").drift() == {}
 
 
+def test_flavors_as_heat_takes_them(admin_stacks, admin):
+    flavor = resource("OS::Nova::Flavor", flavorid="auto", ram="64", vcpus="1", tenants=[admin.current_project_id])
+
+    stack = admin_stacks.create(hot({"a": flavor, "b": flavor}, {"swap": attr("a", "show", "swap")}))
+
+    assert "auto" not in stack.ids().values() and stack.outputs() == {"swap": 0} and stack.drift() == {}
+
+
 def test_a_project_hands_over_its_name_and_is_not_deleted_for_it(admin_stacks, admin):
     name = unique()
     first = {"parent": resource("OS::Keystone::Project"), "project": resource("OS::Keystone::Project", name=name)}

@@ -103,6 +103,7 @@ def test_an_empty_string_is_not_sent_unless_it_means_something():
     sent = fields.sent(Subnet.properties, conform(Subnet.properties, given)[0])
 
     assert "tenant_id" not in sent and sent["gateway_ip"] == ""
+    assert fields.sent({"description": fields.DESCRIPTION}, {"description": ""}) == {"description": ""}
 
 
 @pytest.mark.parametrize(

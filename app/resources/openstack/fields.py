@@ -156,7 +156,10 @@ def sent(schema: Schema, values: Mapping[str, Json]) -> dict[str, Json]:
 
 def is_unset(declared: Property, value: Json) -> bool:
     """A parameter cannot be null, so templates pass an empty string for what they leave out."""
-    return value is None or (value == "" and not declared.required and declared.if_null != "")
+    may_be_empty = (
+        declared.required or declared.if_null == "" or (isinstance(declared, Field) and declared.cleared == "")
+    )
+    return value is None or (value == "" and not may_be_empty)
 
 
 def _sent(declared: Property, value: Json) -> Json:

@@ -34,9 +34,11 @@ class NeutronType(RestType):
         body, specs = super().body(job, keys), job.given.get("value_specs") or {}
         if job.changed is None or not specs:
             return body | specs
+        body = {key: value for key, value in body.items() if key not in specs}
+        if not job.touches("value_specs"):
+            return body
         present = (job.old.get("value_specs") or {}) | self.existing(job)
-        due = {key: value for key, value in specs.items() if not has_taken_effect(value, present.get(key))}
-        return {key: value for key, value in body.items() if key not in specs} | due
+        return body | {key: value for key, value in specs.items() if not has_taken_effect(value, present.get(key))}
 
     def configure(self, job: Job) -> bool | None:
         if job.touches("tags"):

@@ -134,7 +134,7 @@ class Port(NeutronType):
         if updating and "security_groups" in keys and job.given["security_groups"] is None:
             secured = body.get("port_security_enabled", self.existing(job).get("port_security_enabled", True))
             body["security_groups"] = [job.find("neutron.security_group", "default")] if secured else []
-        return body
+        return body if updating else {key: value for key, value in body.items() if value != ""}
 
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
         subnet_ids = [address["subnet_id"] for address in live["fixed_ips"]]

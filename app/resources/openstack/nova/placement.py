@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from app.contract import AllowedValues, Json, Kind, Problem, Resource
+from app.contract import AllowedValues, Json, Kind, Resource
 from app.resources.openstack import fields
 from app.resources.openstack.client import COMPUTE, Collection
 from app.resources.openstack.fields import field, flag, integer, listing, mapping, reference, shown, text
@@ -49,7 +49,7 @@ class Flavor(RestType):
     holds_exclusively = True
     properties = {
         "name": _NAME,
-        "flavorid": text("Its id. By default a new one.", wire="id"),
+        "flavorid": text("Its id. By default, or with `auto`, a new one.", wire="id"),
         "ram": integer("Memory, in MiB.", required=True),
         "vcpus": integer("Processors.", required=True),
         "disk": integer("The root disk, in GiB. 0 is the size of the image.", default=0),
@@ -68,9 +68,9 @@ class Flavor(RestType):
     }
     attributes = shown(is_public="Whether every project may use it.", extra_specs="Its extra specs.")
 
-    def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
-        if given["is_public"] is True and fields.is_given(given["tenants"]):
-            yield Problem("A public flavor cannot have tenants.", ("tenants",))
+    def given(self, resource: Resource) -> dict[str, Json]:
+        given = super().given(resource)
+        return {**given, "flavorid": None} if given["flavorid"] == "auto" else given
 
     def clashes(self, job: Job, other: Resource) -> bool:
         return any(job.given[key] and job.given[key] == other.properties[key] for key in ("name", "flavorid"))
@@ -99,13 +99,22 @@ class Flavor(RestType):
                 job.cloud.act(FLAVORS, job.id, action, {"tenant": tenant})
 
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
-        return {"show": live, "is_public": live["os-flavor-access:is_public"], "extra_specs": self._specs(job)}
+        newest = job.cloud.get(FLAVORS.since("latest"), job.id) or {}  # as in Heat, `show` has all that it can
+        return {"show": live | newest, "is_public": live["os-flavor-access:is_public"], "extra_specs": self._specs(job)}
 
     def comparable(self, job: Job, live: Json) -> dict[str, Json]:
-        tenants = self._tenants(job) if job.given["tenants"] else []
+        tenants = self._tenants(job) if job.given["tenants"] and not job.given["is_public"] else job.recalled("tenants")
+        chosen = {} if job.given["flavorid"] else {"id": fields.AsWritten(job.ctx.properties.get("flavorid"))}
         same_factor = float(live.get("rxtx_factor", 1)) == job.given["rxtx_factor"]
         factor = {"rxtx_factor": job.given["rxtx_factor"]} if same_factor else {}
-        return {**live, **factor, "swap": live["swap"] or 0, "extra_specs": self._specs(job), "tenants": tenants}
+        return {
+            **live,
+            **factor,
+            **chosen,
+            "swap": live["swap"] or 0,
+            "extra_specs": self._specs(job),
+            "tenants": tenants,
+        }
 
 
 class HostAggregate(UniquelyNamed):
