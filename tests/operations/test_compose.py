@@ -34,6 +34,13 @@ def test_only_the_api_and_flower_are_published_and_only_on_loopback():
     assert {name for name, service in SERVICES.items() if "healthcheck" not in service} == {"migrate"}
 
 
+def test_stokers_containers_are_unprivileged():
+    last_stage = (ROOT / "Dockerfile").read_text().rpartition("FROM ")[2]
+    assert int(re.findall(r"^USER (\d+)$", last_stage, re.MULTILINE)[-1]) > 0
+    confined = [(one.get("user"), one["read_only"], one["cap_drop"]) for one in SERVICES.values() if "build" in one]
+    assert confined == [(None, True, ["ALL"])] * 5
+
+
 def test_secrets_are_generated_once_for_the_owner_alone(tmp_path):
     made = make_env(tmp_path)
     assert set(made) == set(re.findall(r"\$\{(\w+):\?", (ROOT / "docker-compose.yml").read_text()))
