@@ -9,7 +9,7 @@ from app.engine.deciding import Decision, Resolved, decide, resolve, restriction
 from app.engine.phases import Goal, new_row
 from app.engine.reading import Reader
 from app.engine.scope import StackScope
-from app.store import resources
+from app.store import resources, stacks
 from app.store.rows import ResourceRow, StepRow
 from app.template.template import ResourceSpec
 
@@ -70,7 +70,7 @@ def intent_of(reader: Reader, step: StepRow, now: float) -> Intent:
         return Act(Goal.RECONCILE, row, row) if in_use else Keep()
     if step.goal == Action.DELETE and step.attached and not row.twin:
         blueprint = reader.blueprint(row.definition_id, reader.identity(row.stack_id))
-        if hook := pending_hook(blueprint, step, "pre-delete"):
+        if hook := pending_hook(reader, blueprint, step, "pre-delete"):
             return Pause(row, hook)
     if step.goal != Action.DELETE and reader.resource(row).is_broken:
         # Succeeding at another action must not make it look sound.
@@ -78,9 +78,14 @@ def intent_of(reader: Reader, step: StepRow, now: float) -> Intent:
     return Act(step.goal, row, _in_progress(row, step.goal, now))
 
 
-def pending_hook(blueprint: Blueprint, step: StepRow, hook: str) -> str | None:
-    wanted = step.name is not None and hook in blueprint.registry.hooks(step.name)
-    return hook if wanted and hook not in step.options.get("cleared", ()) else None
+def pending_hook(reader: Reader, blueprint: Blueprint, step: StepRow, hook: str) -> str | None:
+    """As in Heat, the hooks of a create or a delete hold only while the resource's own stack is created or deleted."""
+    if step.name is None or hook not in blueprint.registry.hooks(step.name) or hook in step.options.get("cleared", ()):
+        return None
+    if (action := hook.partition("-")[2].upper()) == Action.UPDATE:
+        return hook
+    stack = stacks.get(reader.session, step.stack_id)
+    return hook if stack and stack.action == action else None
 
 
 def _to_apply(reader: Reader, step: StepRow, now: float) -> Intent:
@@ -98,7 +103,7 @@ def _to_apply(reader: Reader, step: StepRow, now: float) -> Intent:
     revision = step.options.get("revision")
     if current and revision and current.revision == revision and _is_sound(current):
         return Keep()  # an earlier operation was already bringing this member to the revision
-    if shown and (hook := pending_hook(blueprint, step, "pre-update" if shown.applied else "pre-create")):
+    if shown and (hook := pending_hook(reader, blueprint, step, "pre-update" if shown.applied else "pre-create")):
         return Pause(shown, hook)
     try:
         wanted = resolve(reader, blueprint, spec, StackScope(reader, stack, blueprint, inputs))

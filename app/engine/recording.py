@@ -108,7 +108,9 @@ def record(
     tx.resource_event(ctx.identity, row)
     if isinstance(outcome, Failed):
         _finish(tx, row, held, _from(row, outcome.failure))
-    elif held.attached and (hook := pending_hook(ctx.blueprint, held, f"post-{row.action.lower()}")):
+    elif held.attached and (
+        hook := pending_hook(Reader(tx.core, tx.session), ctx.blueprint, held, f"post-{row.action.lower()}")
+    ):
         waiting = held._replace(yields=False, options={**held.options, "finished": True})
         steps.change(tx.session, held.id, **progress_of(waiting))
         pause(tx, ctx.reader, waiting, Pause(row, hook))

@@ -222,3 +222,17 @@ def test_a_hook_holds_a_resource_and_its_dependents_until_it_is_cleared(world, c
 
     stack.settle("CREATE_COMPLETE")
     assert cloud.calls("boot") == ["a", "b"]
+
+
+def test_an_update_does_not_stop_at_the_hooks_of_creates_and_deletes(world, cloud):
+    hooks = ["pre-create", "post-create", "pre-delete", "post-delete"]
+    environment = {"resource_registry": {"resources": {"*": {"hooks": hooks}}}}
+    stack = world.create(hot(), environment=environment)
+
+    for resources in ({"a": server()}, {"a": server(image="v2")}, {"b": server(image="v3")}):
+        stack.update(hot(resources), environment=environment).settle("UPDATE_COMPLETE")
+    assert cloud.serving() == ["v3"]
+
+    stack.delete()
+    world.run_for(100)
+    assert stack.events()[-1].reason == "DELETE paused until Hook pre-delete is cleared"
