@@ -50,6 +50,7 @@ class State:
     interrupted: bool = False  # it is FAILED because the engine stopped, and not because it is broken
     unfinished: bool = False  # its last create or update did not succeed
     adoption: Json = None  # what it is to take over, until it has
+    marked: bool = False  # as unhealthy, since its last action
 
     @classmethod
     def adopting(cls, adoption: Adoption) -> "State":
@@ -71,6 +72,7 @@ class State:
             self.interrupted,
             self.unfinished,
             self.adoption,
+            self.marked,
         )
 
 

@@ -171,6 +171,8 @@ def _judge(resource: StoredResource, wanted: Resolved, undoing: bool) -> Verdict
         return Verdict.UPDATE
     if row.status == Status.FAILED and not (resource.state.interrupted or wanted.kind.survives_failure(resource)):
         return Verdict.REPLACE
+    if row.status == Status.FAILED and resource.state.marked and wanted.kind.is_stack:
+        return Verdict.REPLACE  # the mark is on all of it; after a failed check, only what failed inside is replaced
 
     change = Change(old.properties, new.properties, old.changes_to(new), undoing, not same(old.metadata, new.metadata))
     schema = wanted.kind.properties or {}

@@ -17,7 +17,7 @@ _LONGEST_PROBE_SECONDS = 120
 def mark(tx: Transaction, row: ResourceRow, reason: str, *, unhealthy: bool) -> None:
     reader = Reader(tx.core, tx.session)
     state = reader.resource(row).state
-    state.interrupted = False
+    state.interrupted, state.marked = False, unhealthy
     after = row._replace(
         action=Action.CHECK,
         status=Status.FAILED if unhealthy or state.unfinished else Status.COMPLETE,

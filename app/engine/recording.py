@@ -144,6 +144,7 @@ def postpone(session: Session, ctx: StepContext, step: StepRow, later: Later) ->
 def _note_health(ctx: StepContext, step: StepRow, outcome: Outcome) -> None:
     cut_short = isinstance(outcome, Failed) and outcome.interrupted
     ctx.state.interrupted = cut_short and step.action not in (Action.CREATE, Action.ADOPT, Action.DELETE)
+    ctx.state.marked = ctx.state.marked and ctx.reconciling
     if step.action in _BUILDING:
         ctx.state.unfinished = isinstance(outcome, Failed)
         ctx.state.adoption = ctx.state.adoption if ctx.state.unfinished else None

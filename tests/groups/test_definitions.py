@@ -2,10 +2,11 @@
 
 import pytest
 
+from app.engine import signals
 from app.template.diagnostics import TemplateError
 from tests.support.api import Api
 from tests.support.cloud import Server, server
-from tests.support.world import hot, resource
+from tests.support.world import as_files, hot, resource
 
 
 def scaling(**member):
@@ -67,3 +68,26 @@ def test_without_a_rolling_policy_a_new_member_shows_as_created(world):
 
     members = api.get(f"{path}/resources?nested_depth=1&name=0&name=1")["resources"]
     assert [one["resource_status"] for one in members] == ["UPDATE_COMPLETE", "CREATE_COMPLETE"]
+
+
+@pytest.mark.parametrize(("marks", "boots"), [([True], 2), ([True, False], 0)])
+def test_a_member_that_is_a_template_is_replaced_whole_when_it_is_marked_unhealthy(world, cloud, marks, boots):
+    group = resource("OS::Heat::ResourceGroup", count=2, resource_def={"type": "member.yaml"})
+    stack = world.create(hot({"web": group}), files=as_files(member=hot({"a": server(), "b": server()})))
+    for unhealthy in marks:
+        signals.mark_health(world.core, stack.child("web")["1"], unhealthy=unhealthy, reason=None)
+
+    for _ in range(2):
+        stack.update(patch=True).settle("UPDATE_COMPLETE")
+
+    assert (len(cloud.calls("boot")), len(cloud.machines)) == (4 + boots, 4)
+
+
+def test_after_a_failed_check_only_what_failed_inside_a_member_is_replaced(world, cloud):
+    group = resource("OS::Heat::ResourceGroup", resource_def={"type": "member.yaml"})
+    stack = world.create(hot({"web": group}), files=as_files(member=hot({"a": server(), "b": server()})))
+    del cloud.machines[stack.child("web").child("0")["a"].physical_id]
+
+    stack.act("CHECK").settle("CHECK_FAILED").update(patch=True).settle("UPDATE_COMPLETE")
+
+    assert cloud.calls("boot")[2:] == ["a"]
