@@ -32,6 +32,7 @@ class MemberSpec:
     properties: Mapping[str, Json] = field(default_factory=dict)
     metadata: Mapping[str, Json] = field(default_factory=dict)
     depends_on: Sequence[str] = ()
+    deletion_policy: str | None = None
 
 
 @dataclass(frozen=True)

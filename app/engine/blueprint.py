@@ -134,6 +134,7 @@ def _literal(name: str, values: Mapping[str, Json]) -> ResourceSpec:
         properties=values["properties"],
         metadata=values["metadata"],
         requires=frozenset(values["depends_on"]),
+        deletion_policy=values.get("deletion_policy") or "Delete",
     )
 
 

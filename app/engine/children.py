@@ -122,7 +122,8 @@ class ChildControl(StoredChild):
         return bool(operations.leftovers(self._outline))
 
     def revision(self, spec: MemberSpec, name: str) -> str:
-        return self._core.vault.digest(self._group.sources.describe(name, spec.type, spec.properties, spec.metadata))
+        described = self._group.sources.describe(name, spec.type, spec.properties, spec.metadata)
+        return self._core.vault.digest(described + (spec.deletion_policy or ""))
 
     def run_batch(self, put: Mapping[str, MemberSpec], remove: Collection[str] = (), *, rolling: bool = False) -> None:
         identity = self._identity()[0]

@@ -17,6 +17,7 @@ from app.contract import (
 from app.resources.nested import inside, member_name
 
 LARGEST_GROUP = 100_000
+KEEPING = ("Retain", "Snapshot")  # the deletion policies that leave something behind
 _MAPS = ("properties", "metadata")
 MEMBER_DEFINITION = {
     "type": Property(Kind.STRING, "The members' type.", required=True),
@@ -26,7 +27,9 @@ MEMBER_DEFINITION = {
 
 
 def member_spec(definition: Mapping[str, Json]) -> MemberSpec:
-    return MemberSpec(definition["type"], definition.get("properties") or {}, definition.get("metadata") or {})
+    properties, metadata = (definition.get(key) or {} for key in _MAPS)
+    policy = str(definition.get("deletion_policy")).capitalize()
+    return MemberSpec(definition["type"], properties, metadata, deletion_policy=policy if policy in KEEPING else None)
 
 
 def sample(definition: Json, name: str, size: Json) -> NestedResources | None:

@@ -33,7 +33,7 @@ def test_a_scaling_groups_member_may_have_keys_that_mean_nothing_there(world, cl
         ({"type": 5}, "name of a type"),
         ({"type": "OS::Heat::None", "properties": "x"}, "is not a map"),
         ({"type": "OS::Heat::None", "metadata": [1]}, "is not a map"),
-        ({"type": "OS::Heat::None", "deletion_policy": "Retain"}, "deletion policy"),
+        ({"type": "OS::Heat::None", "deletion_policy": "Keep"}, "deletion policy"),
     ],
 )
 def test_a_faulty_member_is_refused(world, member, complaint):
@@ -91,3 +91,12 @@ def test_after_a_failed_check_only_what_failed_inside_a_member_is_replaced(world
     stack.act("CHECK").settle("CHECK_FAILED").update(patch=True).settle("UPDATE_COMPLETE")
 
     assert cloud.calls("boot")[2:] == ["a"]
+
+
+def test_a_scaling_groups_member_follows_its_deletion_policy(world, cloud):
+    stack = world.create(scaling(**server()))
+    stack.update(scaling(**server(), deletion_policy="Retain")).settle("UPDATE_COMPLETE")
+
+    stack.delete().settle("DELETE_COMPLETE")
+
+    assert (len(cloud.calls("boot")), cloud.serving()) == (1, ["v1"])

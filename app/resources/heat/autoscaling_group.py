@@ -21,7 +21,7 @@ from app.contract import (
 from app.contract.schema import conform
 from app.planning.rolling import Policy
 from app.planning.rollout import Pace
-from app.resources.members import MEMBER_DEFINITION, built, member_spec, of_each, of_one, sample
+from app.resources.members import KEEPING, MEMBER_DEFINITION, built, member_spec, of_each, of_one, sample
 from app.resources.nested import RESOURCE_PREFIX, member_name
 from app.resources.rollout_schema import ROLLING, SELF_HEALING, rolling_policy
 from app.resources.scalable import COOLDOWN, DRAIN_TIMEOUT, ScalableGroup, size_property
@@ -34,7 +34,7 @@ class AutoScalingGroup(ScalableGroup):
     properties = {
         "resource": Property(
             Kind.MAP,
-            "What each member is: `type`, `properties` and `metadata`. As in Heat, other keys have no effect.",
+            "What each member is: `type`, `properties`, `metadata` and `deletion_policy`. Other keys have no effect.",
             required=True,
             on_change=OnChange.UPDATE,
         ),
@@ -102,6 +102,6 @@ def _faults_of(definition: Mapping[str, Json]) -> Iterator[Problem]:
     yield from conform(MEMBER_DEFINITION, {key: definition[key] for key in MEMBER_DEFINITION if key in definition})[1]
     if isinstance(definition.get("type", ""), int | float | None):  # which `conform` would take for text
         yield Problem("It must be the name of a type.", ("type",))
-    if definition.get("deletion_policy") not in (None, UNKNOWN, "Delete", "delete"):  # ignoring it would lose data
-        message = "A member cannot have a deletion policy of its own."
-        yield Problem(message, ("deletion_policy",), "make the member a template, and put the policy inside")
+    policy = definition.get("deletion_policy")
+    if policy not in (None, UNKNOWN) and str(policy).capitalize() not in ("Delete", *KEEPING):
+        yield Problem("The deletion policy must be Delete, Retain or Snapshot.", ("deletion_policy",))
