@@ -146,6 +146,9 @@ class Context(Resource, Protocol):
     def watch(self, other: Resource) -> None:
         """Run this action's next check as soon as `other` is signalled."""
 
+    def is_there(self, other: Resource) -> bool:
+        """Whether the real thing behind `other` still exists. This may call its provider."""
+
     def share_secrets_of(self, other: Resource) -> None:
         """Values were copied from `other`: whatever is masked for it is masked for this resource too."""
 

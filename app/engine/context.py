@@ -91,6 +91,11 @@ class StepContext(StoredResource):
             raise TypeError("only a resource that `find` returned can be watched")
         self.watching = other.row.id
 
+    def is_there(self, other: Resource) -> bool:
+        if not isinstance(other, StoredResource):
+            raise TypeError("only a resource that `find` returned can be looked for")
+        return other.kind.exists(StepContext(self.reader, other.row, self.now))
+
     def share_secrets_of(self, other: Resource) -> None:
         if isinstance(other, StoredResource):
             self.state.secrets = sorted(other.secrets().union(self.state.secrets))

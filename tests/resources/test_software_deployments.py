@@ -236,3 +236,12 @@ def test_a_groups_old_name_becomes_the_new_one_in_place(world, kind):
     stack.update(deploying(f"{kind}Group", **given)).settle("UPDATE_COMPLETE")
     assert (stack["d"].physical_id, offered(world)) == before
     assert (stack["d"].type, stack.child("d")["a"].type) == (f"OS::Heat::{kind}Group", f"OS::Heat::{kind}")
+
+
+def test_a_delete_does_not_wait_for_a_server_that_was_deleted_by_hand(world, cloud):
+    template = deploying(server={"get_resource": "vm"}, actions=["DELETE"])
+    template["resources"]["vm"] = resource("Sim::Server")
+    stack = world.create(template)
+    cloud.machines.clear()
+
+    stack.delete().settle("DELETE_COMPLETE")

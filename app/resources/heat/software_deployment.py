@@ -105,10 +105,13 @@ class SoftwareDeployment(ResourceType):
         return bool(change.changed) and self.handle_create(ctx)
 
     def handle_suspend(self, ctx: Context) -> bool:
-        """A config or a server that another stack has deleted must not hold this one up."""
+        """A config or a server that someone else has deleted must not hold this stack up."""
         source = _source(ctx, ctx.properties)
-        server_is_gone = ctx.data.get("server_is_a_resource") and ctx.find(ctx.properties["server"]) is None
-        return source is not None and not server_is_gone and self._deploy(ctx, source)
+        if source is None or ctx.action not in deriving.runs_on(source, ctx.properties["actions"]):
+            return False
+        server = ctx.find(ctx.properties["server"])
+        server_is_gone = not ctx.is_there(server) if server else ctx.data.get("server_is_a_resource")
+        return not server_is_gone and self._deploy(ctx, source)
 
     handle_resume = handle_delete = handle_suspend
 
