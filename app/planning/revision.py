@@ -70,6 +70,8 @@ class _Walk:
             return value
         if len(value) == 1 and isinstance(key := value.get("get_file"), str):
             return {"get_file": self._text(self._sources.files.get(key))}
+        if len(value) == 1 and _is_computed(value.get("get_file")):
+            self.found.append(self._sources.files)
         if any(_computes_its_type(value.get(key)) for key in ("resource", "resource_def")):
             self.found.append([self._sources.files, self._sources.defaults, self._sources.registry.to_json()])
         return {key: self.value(value[key]) for key in sorted(value, key=str)}
@@ -111,9 +113,12 @@ def _inline(text: str) -> Template | None:
 
 
 def _computes_its_type(member: Json) -> bool:
-    """Such a type could be any of the request's, so all of them count."""
-    kind = member.get("type") if isinstance(member, dict) else None
-    return isinstance(kind, dict) and not kind.keys() & {"get_param", "if"}
+    return isinstance(member, dict) and _is_computed(member.get("type"))
+
+
+def _is_computed(name: Json) -> bool:
+    """Such a name could be that of any of the request's files or types, so all of them count."""
+    return isinstance(name, dict) and not name.keys() & {"get_param", "if"}
 
 
 def _strings(value: Json) -> Iterator[str]:

@@ -179,13 +179,8 @@ class AttributeUse:
 
 @dataclass(frozen=True, slots=True)
 class Uses:
-    parameters: frozenset[str] = frozenset()
-    any_parameter: bool = False
-    references: frozenset[str] = frozenset()
-    attributes: tuple[AttributeUse, ...] = ()
-    files: frozenset[str] = frozenset()
-    any_file: bool = False
-    facade: bool = False
+    attributes: tuple[AttributeUse, ...]
+    files: frozenset[str]
 
 
 def calls_in(expr: Expr) -> Iterator[Call]:
@@ -202,29 +197,13 @@ def calls_in(expr: Expr) -> Iterator[Call]:
 
 
 def uses(expr: Expr) -> Uses:
-    """All that evaluating the expression may ask of its scope."""
-    # None stands for a name that is computed.
-    named: dict[str, set[str | None]] = {"parameter": set(), "reference": set(), "file": set(), "facade": set()}
-    attributes = []
+    """The attributes and files that the expression names. A name that is computed is left out."""
+    attributes, files = [], set()
     for call in calls_in(expr):
-        if call.function.reads is None:
-            continue
         args = call.args if isinstance(call.args, list) else [call.args]
-        first, second = (arg if isinstance(arg, str) else None for arg in [*args, None, None][:2])
-        if call.function.reads != "attribute":
-            named[call.function.reads].add(first)
-        elif first is not None:
+        first, second = (arg if isinstance(arg, str) else None for arg in [*args[:2], None, None][:2])
+        if first is not None and call.function.reads == "attribute":
             attributes.append(AttributeUse(first, second, call.at))
-
-    def literal(kind: str) -> frozenset[str]:
-        return frozenset(name for name in named[kind] if name is not None)
-
-    return Uses(
-        parameters=literal("parameter"),
-        any_parameter=None in named["parameter"],
-        references=literal("reference"),
-        attributes=tuple(attributes),
-        files=literal("file"),
-        any_file=None in named["file"],
-        facade=bool(named["facade"]),
-    )
+        elif first is not None and call.function.reads == "file":
+            files.add(first)
+    return Uses(tuple(attributes), frozenset(files))

@@ -204,6 +204,26 @@ def test_a_removal_counts_even_if_its_update_is_superseded_before_it_runs(world)
     assert sorted(stack.child("web").statuses()) == ["0", "2", "3"]
 
 
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [
+        ("boot.sh", ""),
+        ({"get_param": "script"}, "boot.sh"),
+        ({"list_join": [".", [{"get_param": "script"}, "sh"]]}, "boot"),
+    ],
+)
+def test_a_change_to_a_file_reaches_the_members_however_they_name_it(world, cloud, name, script):
+    inner = hot(
+        {"vm": server(user_data={"get_file": name})}, parameters={"script": {"type": "string", "default": script}}
+    )
+    template = site(scaling_group(2, definition={"type": "member.yaml"}))
+    stack = world.create(template, files=as_files(member=inner) | {"boot.sh": "one"})
+
+    stack.update(template, files=as_files(member=inner) | {"boot.sh": "two"}).settle("UPDATE_COMPLETE")
+
+    assert len(cloud.calls("boot")) == 4
+
+
 def test_a_members_data_is_never_evaluated_as_a_function(world):
     data = {"get_param": "data"}
     definition = {"type": "OS::Heat::Value", "properties": {"value": data}}

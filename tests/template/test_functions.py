@@ -185,11 +185,8 @@ def test_uses_lists_what_an_expression_reads(build):
     expression = """[{get_param: [j, {get_param: s}]}, {get_resource: r}, {get_attr: [abc, x, {get_attr: [r]}]},
         {get_file: f}, {if: [false, {get_param: n}, {resource_facade: metadata}]}]"""
     found = uses(build(template_of(expression)).bound.outputs["o"].value)
-    assert (found.parameters, found.references, found.files) == ({"j", "s"}, {"r"}, {"f"})
+    assert found.files == {"f"}
     assert [(use.resource, use.name) for use in found.attributes] == [("abc", "x"), ("r", None)]
-    assert (found.facade, found.any_parameter, found.any_file) == (True, False, False)
-    computed = uses(build(template_of("{get_file: {get_param: {get_param: s}}}")).bound.outputs["o"].value)
-    assert (computed.any_parameter, computed.any_file) == (True, True)
 
 
 @pytest.mark.parametrize(
