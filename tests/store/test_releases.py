@@ -1,0 +1,36 @@
+"""What a release stored opens whole: its migrations, sealed values, steps, revisions and signal URLs."""
+
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from app.engine import signals
+from app.engine.reading import Reader
+from tests.store.record_release import RELEASES
+from tests.support.world import World
+
+
+@pytest.mark.parametrize("release", sorted(path.stem for path in RELEASES.glob("*.sql")))
+def test_a_rollout_that_it_began_ends_and_nothing_rolls_again(tmp_path, release):
+    facts = json.loads((RELEASES / f"{release}.json").read_text())
+    with closing(sqlite3.connect(tmp_path / "stoker.db")) as connection:
+        connection.executescript((RELEASES / f"{release}.sql").read_text(encoding="utf-8"))
+    with World(tmp_path, seed=1) as world:
+        world.now, stack = facts["now"], world.stack(facts["stack"])
+        assert len(stack.events(nested=True)) == facts["events"]
+        assert sorted(stack.output("images")) == ["v1:boot", "v1:boot", "v2:boot"]
+        group = stack.child("web")
+        [rolled] = [row for row in group.rows if group.child(row.name).output("image") == "v2:boot"]
+
+        stack.settle("UPDATE_COMPLETE").update(patch=True).settle("UPDATE_COMPLETE")
+
+        assert stack.output("images") == ["v2:boot"] * 3
+        assert rolled in group.rows, "its revision is no longer what this code computes"
+        assert {key: stack.output(key) for key in facts["outputs"]} == facts["outputs"]
+
+        signals.deliver(world.core, Reader(world.core).find("demo", facts["outputs"]["scale_url"]), None)
+        world.run_until_idle()
+        assert stack.output("images") == ["v2:boot"] * 4
+        stack.delete().settle("DELETE_COMPLETE")
