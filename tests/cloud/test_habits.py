@@ -29,15 +29,15 @@ def test_nulls_empty_lists_and_value_specs(stacks, cloud):
         resources = {
             "net": resource("OS::Neutron::Net", value_specs={"vlan_transparent": False, "mtu": mtu}),
             "bare": resource("OS::Neutron::Port", network=ref("net"), security_groups=None),
-            "open": resource("OS::Neutron::Port", network=ref("net"), port_security_enabled=None),
+            "unsaid": resource("OS::Neutron::Port", network=ref("net"), port_security_enabled=None),
             "direct": resource("OS::Neutron::Port", network=ref("net"), value_specs=specs),
         }
         return hot(network(allocation_pools=[]) | resources)
 
     stack = stacks.create(template(1400))
     ids = stack.ids()
-    bare, opened, direct = (cloud.network.get_port(ids[name]) for name in ("bare", "open", "direct"))
-    assert (bare.security_group_ids, opened.is_port_security_enabled, direct.binding_vnic_type) == ([], False, "direct")
+    bare, unsaid, direct = (cloud.network.get_port(ids[name]) for name in ("bare", "unsaid", "direct"))
+    assert (bare.security_group_ids, unsaid.is_port_security_enabled, direct.binding_vnic_type) == ([], True, "direct")
     assert stack.drift() == {}
 
     assert stack.update(template("1300")).ids() == ids

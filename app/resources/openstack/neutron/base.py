@@ -13,7 +13,7 @@ from app.resources.openstack.rest import RestType
 TAGS = listing("Its tags.", update=True, wire="")
 VALUE_SPECS = mapping("More keys for the request to Neutron.", default={}, update=True, wire="")
 ADMIN_STATE = flag("Whether it is administratively up.", default=True, update=True)
-PORT_SECURITY = flag("Whether security groups and anti-spoofing apply. Null means false.", update=True, if_null=False)
+PORT_SECURITY = flag("Whether security groups and anti-spoofing apply.", update=True)
 QOS_POLICY = reference("neutron.qos_policy", "Its QoS policy.", update=True, wire="qos_policy_id", cleared=None)
 _AGENTS = Collection(NETWORK, "/agents", "agent", "agents")
 
