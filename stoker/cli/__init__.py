@@ -20,7 +20,6 @@ GROUPS = {
         "stack.plans:commands",
         "stack.read:commands",
         "stack.operations:commands",
-        "stack.signals:commands",
         "stack.actions:commands",
         "stack.transfer:commands",
         "stack.recover:commands",

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
-from typer.core import TyperCommand
 
-from stoker.cli.shared_options import shared_options
+from stoker.cli.options import shared_options
 from stoker.cli.text import one_line
 from stoker.errors import StokerError
 
@@ -34,23 +33,6 @@ Token = Annotated[
     Option(help="What to log in with. [default: STOKER_TOKEN, that of the running `stoker up`, or one from OS_CLOUD]"),
 ]
 Formatted = Annotated[Format, Option("--format", "-f", help="How to print the result.")]
-Limit = Annotated[int | None, Option(min=1, help="At most so many.")]
-Marker = Annotated[str | None, Option(metavar="ID", help="Start after this one, the last of the page before.")]
-AllProjects = Annotated[bool, Option("--all-projects", help="Those of every project; for administrators.")]
-
-FOUND_CHANGES = 2
-
-
-class WithDetailedExitCode(TyperCommand):
-    """A mistyped option usually exits with 2, which a script would take for FOUND_CHANGES."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        try:
-            return super().parse_args(ctx, args)
-        except Exception as error:  # its class depends on Typer's version
-            if getattr(error, "exit_code", None) == FOUND_CHANGES:
-                vars(error)["exit_code"] = 1
-            raise
 
 
 class ClientCommands(typer.Typer):

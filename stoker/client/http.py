@@ -1,13 +1,15 @@
 """The Heat v1 wire protocol."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote, urlencode, urlsplit
 
-import urllib3
-
 from stoker.errors import StokerError
+
+if TYPE_CHECKING:  # urllib3 is slow to load, and a command's help does not need it
+    from urllib3 import BaseHTTPResponse
 
 Json = dict[str, Any]
 
@@ -21,6 +23,15 @@ class ApiError(StokerError):
     def __init__(self, status: int, message: str, kind: str | None = None) -> None:
         super().__init__(message)
         self.status, self.kind = status, kind
+
+
+@contextmanager
+def unless_not_found() -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.status != 404:
+            raise
 
 
 class Unavailable(StokerError):
@@ -40,6 +51,9 @@ class StackRef:
     @property
     def path(self) -> str:
         return f"/stacks/{segment(self.name)}/{segment(self.id)}"
+
+    def resource_path(self, name: str) -> str:
+        return f"{self.path}/resources/{segment(name)}"
 
 
 def linked_stack(item: Json, relation: str) -> StackRef | None:
@@ -65,6 +79,8 @@ class Client:
         A `token` that may expire is a function. `seconds` limits each wait, and `tls` holds urllib3's options for
         certificates.
         """
+        import urllib3
+
         self._url = url.rstrip("/")
         self.endpoint = self._url if project is None else f"{self._url}/v1/{segment(project)}"
         self.project = unquote(self.endpoint.rpartition("/")[2]) if project is None else project
@@ -79,6 +95,18 @@ class Client:
 
     def find(self, name_or_id: str) -> StackRef:
         return StackRef.from_url(self._redirect(f"/stacks/{segment(name_or_id)}"))
+
+    def locate(self, name_or_id: str, path: str) -> tuple[StackRef, str]:
+        """The stack that holds the resource at a path such as web/0/server, and its name there."""
+        stack, (*parents, last) = self.find(name_or_id), path.split("/")
+        if not last:
+            raise StokerError(f"{path!r} is not a resource's name or path")
+        for name in parents:
+            listed = (linked_stack(one, "nested") for one in self.resources(stack) if one["resource_name"] == name)
+            if (nested := next(listed, None)) is None:
+                raise StokerError(f"stack {stack.name} has no resource {name!r} with a nested stack")
+            stack = nested
+        return stack, last
 
     def create(self, name: str, fields: Json) -> StackRef:
         return StackRef(name, self.fetch("POST", "/stacks", "stack", {"stack_name": name, **fields})["id"])
@@ -98,50 +126,27 @@ class Client:
     def cancel(self, stack: StackRef, *, rollback: bool) -> None:
         self.act(stack, "cancel_update" if rollback else "cancel_without_rollback")
 
-    def mark_unhealthy(self, stack: StackRef, resource: str, reason: str) -> None:
-        body = {"mark_unhealthy": True, "resource_status_reason": reason}
-        self.command("PATCH", f"{stack.path}/resources/{segment(resource)}", body)
+    def mark(self, stack: StackRef, resource: str, *, unhealthy: bool, reason: str | None) -> None:
+        body = {"mark_unhealthy": unhealthy, "resource_status_reason": reason}
+        self.command("PATCH", stack.resource_path(resource), body)
 
     def export(self, stack: StackRef) -> Json:
-        return dict(self.fetch("GET", f"{stack.path}/export", None))
+        return dict(self.get(f"{stack.path}/export"))
 
     def abandon(self, stack: StackRef) -> Json:
         return dict(self.fetch("DELETE", f"{stack.path}/abandon", None))
 
-    def take_snapshot(self, stack: StackRef, name: str | None) -> str:
-        return str(self.fetch("POST", f"{stack.path}/snapshots", "id", {"name": name}))
-
-    def snapshots(self, stack: StackRef) -> list[Json]:
-        return list(self.fetch("GET", f"{stack.path}/snapshots", "snapshots"))
-
-    def snapshot(self, stack: StackRef, snapshot_id: str) -> Json:
-        return dict(self.fetch("GET", f"{stack.path}/snapshots/{segment(snapshot_id)}", "snapshot"))
-
-    def restore_snapshot(self, stack: StackRef, snapshot_id: str, destroy_data: Sequence[str] = ()) -> None:
-        body = {"destroy_data": list(destroy_data)} if destroy_data else None
-        self.command("POST", f"{stack.path}/snapshots/{segment(snapshot_id)}/restore", body)
-
-    def delete_snapshot(self, stack: StackRef, snapshot_id: str) -> None:
-        self.command("DELETE", f"{stack.path}/snapshots/{segment(snapshot_id)}")
-
     def stacks(self, **filters: Any) -> list[Json]:
-        return list(self.fetch("GET", "/stacks", "stacks", **filters))
+        return list(self.get("/stacks", "stacks", **filters))
 
     def show(self, stack: StackRef, *, outputs: bool = True) -> Json:
-        return dict(self.fetch("GET", stack.path, "stack", resolve_outputs=outputs))
+        return dict(self.get(stack.path, "stack", resolve_outputs=outputs))
 
     def resources(self, stack: StackRef, depth: int = 0, **filters: Any) -> list[Json]:
-        return list(self.fetch("GET", f"{stack.path}/resources", "resources", nested_depth=depth or None, **filters))
-
-    def definition(self, stack: StackRef, part: str) -> Json:
-        """`part` is template, environment or files."""
-        return dict(self.fetch("GET", f"{stack.path}/{part}", None))
-
-    def declared_outputs(self, stack: StackRef) -> list[Json]:
-        return list(self.fetch("GET", f"{stack.path}/outputs", "outputs"))
+        return list(self.get(f"{stack.path}/resources", "resources", nested_depth=depth or None, **filters))
 
     def output(self, stack: StackRef, key: str) -> Json:
-        return dict(self.fetch("GET", f"{stack.path}/outputs/{segment(key)}", "output"))
+        return dict(self.get(f"{stack.path}/outputs/{segment(key)}", "output"))
 
     def latest_events(self, stack: StackRef, count: int, depth: int = 0, **filters: Any) -> list[Json]:
         """Oldest first."""
@@ -155,9 +160,6 @@ class Client:
                 return
             after = page[-1]["id"]
 
-    def signal(self, stack: StackRef, resource: str, body: Any) -> None:
-        self.command("POST", f"{stack.path}/resources/{segment(resource)}/signal", body)
-
     # Stoker's own routes, which Heat lacks
 
     def find_abandoned(self, name: str) -> StackRef:
@@ -168,20 +170,8 @@ class Client:
 
     def groups(self, stack: StackRef, group: str | None = None, *, members: bool = True) -> list[Json]:
         if group is None:
-            return list(self.fetch("GET", f"{stack.path}/groups", "groups", with_members=members))
-        return [self.fetch("GET", f"{stack.path}/groups/{segment(group)}", "group", with_members=members)]
-
-    def group_history(self, stack: StackRef, group: str) -> Json:
-        return dict(self.fetch("GET", f"{stack.path}/history/{segment(group)}", "history"))
-
-    def control_rollout(self, stack: StackRef, command: str, **body: Any) -> list[Json]:
-        return list(self.fetch("POST", f"{stack.path}/rollouts/{command}", "results", body))
-
-    def command_members(self, stack: StackRef, group: str, command: str, **body: Any) -> list[Json]:
-        return list(self.fetch("POST", f"{stack.path}/groups/{segment(group)}/members/{command}", "results", body))
-
-    def schedules(self, stack: StackRef | None = None) -> list[Json]:
-        return list(self.fetch("GET", f"{stack.path if stack else ''}/schedules", "schedules"))
+            return list(self.get(f"{stack.path}/groups", "groups", with_members=members))
+        return [self.get(f"{stack.path}/groups/{segment(group)}", "group", with_members=members)]
 
     def root_page(self, path: str) -> str:
         """One that belongs to no project, such as /metrics."""
@@ -200,7 +190,10 @@ class Client:
         return response.headers["Location"]
 
     def _events(self, stack: StackRef, depth: int, **query: Any) -> list[Json]:
-        return list(self.fetch("GET", f"{stack.path}/events", "events", nested_depth=depth or None, **query))
+        return list(self.get(f"{stack.path}/events", "events", nested_depth=depth or None, **query))
+
+    def get(self, path: str, key: str | None = None, **query: Any) -> Any:
+        return self.fetch("GET", path, key, **query)
 
     def fetch(self, method: str, path: str, key: str | None, body: Json | None = None, **query: Any) -> Any:
         """The answer's `key`, or all of it."""
@@ -214,18 +207,20 @@ class Client:
         if (response := self._send(method, path, body)).status >= 300:
             raise self._not_heat(response)
 
-    def _exchange(self, method: str, url: str, body: Json | None = None) -> urllib3.BaseHTTPResponse:
+    def _exchange(self, method: str, url: str, body: Json | None = None) -> "BaseHTTPResponse":
+        from urllib3.exceptions import HTTPError
+
         token = self.token()
         headers = {"Accept": "application/json"} | ({"X-Auth-Token": token} if token else {})
         try:
             return self._pool.request(method, url, headers=headers, json=body, redirect=False)
-        except urllib3.exceptions.HTTPError as error:
+        except HTTPError as error:
             reason = getattr(error.__cause__, "strerror", None) or error
             raise Unavailable(f"no answer from {self._url}: {reason}{self.hint_if_silent}") from error
         except UnicodeEncodeError as error:
             raise StokerError("an argument is not valid UTF-8") from error
 
-    def _send(self, method: str, path: str, body: Json | None = None, base: str = "") -> urllib3.BaseHTTPResponse:
+    def _send(self, method: str, path: str, body: Json | None = None, base: str = "") -> "BaseHTTPResponse":
         response = self._exchange(method, (base or self.endpoint) + path, body)
         if response.status < 400:
             return response
@@ -235,7 +230,7 @@ class Client:
         hint = self.hint_if_refused if response.status == 401 else ""
         raise ApiError(response.status, message.rstrip(".") + hint if hint else message, _error_field(response, "type"))
 
-    def _not_heat(self, response: urllib3.BaseHTTPResponse) -> ApiError:
+    def _not_heat(self, response: "BaseHTTPResponse") -> ApiError:
         message = f"{self._url} gave an unexpected answer (HTTP {response.status}); is it the server's root?"
         return ApiError(response.status, message)
 
@@ -246,9 +241,12 @@ class ForeignClient(Client):
     hint_if_silent = hint_if_refused = ""
 
 
+def without_none(**values: Any) -> Json:
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def _query(values: Mapping[str, Any]) -> str:
-    given = {name: value for name, value in values.items() if value is not None}
-    text = urlencode(given, doseq=True, errors="surrogateescape")
+    text = urlencode(without_none(**values), doseq=True, errors="surrogateescape")
     return f"?{text}" if text else ""
 
 
@@ -259,7 +257,7 @@ def segment(text: str) -> str:
     return quote(text, safe="", errors="surrogateescape")
 
 
-def _error_field(response: urllib3.BaseHTTPResponse, key: str) -> str | None:
+def _error_field(response: "BaseHTTPResponse", key: str) -> str | None:
     try:
         return str(response.json()["error"][key])
     except (ValueError, LookupError, TypeError):

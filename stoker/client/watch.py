@@ -1,11 +1,10 @@
 """Follows an operation on a stack to its end."""
 
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from stoker.client.http import ALL_LEVELS, ApiError, Client, Json, StackRef, Unavailable, linked_stack
+from stoker.client.http import ALL_LEVELS, Client, Json, StackRef, Unavailable, linked_stack, unless_not_found
 from stoker.client.tree import Node, build_tree
 
 # An operation outlives a restart of the server, so the wait for it should too.
@@ -102,9 +101,10 @@ class Watch:
             time.sleep(min(max(0.2, 3 * (answered - asked)), 5))
 
     def _poll(self) -> Snapshot:
+        """The stack, or one nested in it, may go while it is being read."""
         # The status is read first, so that the events of a finished operation are all there.
         stack = {"id": self._stack.id, "stack_name": self._stack.name, "stack_status": "DELETE_COMPLETE"}
-        with _unless_gone():
+        with unless_not_found():
             stack = self._client.show(self._stack, outputs=False)
         events = self._new_events()
         needs_listing = self._with_tree or not all(map(self._namer.knows, events))
@@ -116,7 +116,7 @@ class Watch:
 
     def _new_events(self) -> list[Json]:
         events: list[Json] = []
-        with _unless_gone():
+        with unless_not_found():
             events = list(self._client.events(self._stack, ALL_LEVELS, self._marker))
         self._marker = events[-1]["id"] if events else self._marker
         # A server that no longer has the marker starts again from its oldest event.
@@ -125,19 +125,22 @@ class Watch:
         return events
 
     def _resources(self) -> list[Json]:
-        with _unless_gone():
+        with unless_not_found():
             return self._client.resources(self._stack, ALL_LEVELS)
         return []
 
 
-@contextmanager
-def _unless_gone() -> Iterator[None]:
-    """The stack, or one nested in it, may go while it is being read."""
-    try:
-        yield
-    except ApiError as error:
-        if error.status != 404:
-            raise
+def poll(ask: Callable[[], Json], is_final: Callable[[Json], bool]) -> Json:
+    answered, pause = time.monotonic(), 0.1
+    while True:
+        try:
+            if is_final(latest := ask()):
+                return latest
+            answered = time.monotonic()
+        except Unavailable:
+            if time.monotonic() - answered > OUTAGE_SECONDS:
+                raise
+        time.sleep(pause := min(pause * 1.3, 2))
 
 
 def _may_roll_back(stack: Json) -> bool:

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-from stoker.client.http import ApiError, Client, Json, StackRef
-from stoker.client.software import Deployments
+from stoker.client.http import ApiError, Client, Json, StackRef, segment, unless_not_found
 from stoker.errors import StokerError
 from stoker.heat_migration import verify
 
@@ -67,15 +66,12 @@ class Migration:
 
     def _source(self, name_or_id: str) -> Json | None:
         heat = self.heat()
-        try:
+        source = None
+        with unless_not_found():
             source = heat.show(heat.find(name_or_id), outputs=False)
-        except ApiError as error:
-            if error.status == 404:
-                return None
-            raise
-        if source.get("parent"):
+        if source and source.get("parent"):
             raise StokerError(f"{source['stack_name']} is a nested stack: migrate its root")
-        return None if source["stack_status"] == "DELETE_COMPLETE" else source
+        return source if source and source["stack_status"] != "DELETE_COMPLETE" else None
 
     def _moved_already(self, name_or_id: str) -> str:
         for stack in self.stoker.stacks(name=name_or_id) or self.stoker.stacks(tags=ORIGIN_TAG + name_or_id):
@@ -119,13 +115,10 @@ class Migration:
 
     def _add_results(self, record: Json) -> None:
         """What a server reported is not in Heat's export."""
-        try:
-            results = Deployments(self.heat()).show(record["resource_id"]).get("output_values")
-        except ApiError as error:
-            if error.status != 404:
-                raise
-            return
-        record["resource_data"] = {"stoker": {"attributes": results or {}}} | (record.get("resource_data") or {})
+        with unless_not_found():
+            shown = self.heat().get(f"/software_deployments/{segment(record['resource_id'])}", "software_deployment")
+            results = shown.get("output_values") or {}
+            record["resource_data"] = {"stoker": {"attributes": results}} | (record.get("resource_data") or {})
 
     def _rehearse(self, source: Json, export: Json, copy: Json | None) -> None:
         if copy is None:

@@ -52,9 +52,7 @@ class HttpRegion:
 
     def outputs(self, remote_stack: RemoteStackInfo) -> Outputs:
         with _translated():
-            found = (
-                self._client.fetch("GET", _address(remote_stack).path, "stack", mark_secrets=True).get("outputs") or ()
-            )
+            found = self._client.get(_address(remote_stack).path, "stack", mark_secrets=True).get("outputs") or ()
         values = {output["output_key"]: output.get("output_value") for output in found}
         return Outputs(values, [output["output_key"] for output in found if output.get("secret") is False])
 

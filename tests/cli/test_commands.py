@@ -37,6 +37,13 @@ def test_help_loads_nothing_heavy():
     assert not loaded & {"api", "app", "workers", "openstack", "prometheus_client", "stoker.client"}
 
 
+def test_the_help_of_the_stack_commands_loads_nothing_to_send_requests_with():
+    result = stoker("stack", "--help", python=["-v"])
+    loaded = set(re.findall(r"^import '([\w.]+)'", result.stderr, re.MULTILINE))
+    assert "stoker.cli.stack.plans" in loaded
+    assert not loaded & {"app", "urllib3", "yaml"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Option
 
-from stoker.cli.shared_options import Command, shared_options
+from stoker.cli.options import Command, shared_options
 
 if TYPE_CHECKING:
     from stoker.settings import Settings

@@ -7,12 +7,11 @@ import typer
 from typer import Argument, Option
 
 from stoker.cli.connection import ClientCommands, Format, Formatted, confirm_done, print_json
+from stoker.cli.options import Environments, ParameterFiles, Parameters, Template
 from stoker.cli.output import render
 from stoker.cli.request import stack_fields
-from stoker.cli.stack.write import Environments, ParameterFiles, Parameters, Template
 from stoker.cli.text import one_line, printable
-from stoker.client.catalog import Catalog
-from stoker.client.http import Client, Json
+from stoker.client.http import Client, Json, segment
 
 types = ClientCommands()
 templates = ClientCommands()
@@ -28,7 +27,7 @@ def list_types(
     output: Formatted = Format.TABLE,
 ) -> None:
     """List the resource types."""
-    found = Catalog(client).types(name)
+    found = client.get("/resource_types", "resource_types", name=name, with_description=True)
     rows = ((one["resource_type"], one_line(one["description"].partition("\n\n")[0])) for one in found)
     render.tabulate(found, output, ["TYPE", "DESCRIPTION"], rows)
 
@@ -36,7 +35,7 @@ def list_types(
 @types.command("show")
 def show_type(client: Client, name: TypeName, output: Formatted = Format.TABLE) -> None:
     """Show a type's properties and attributes."""
-    schema = Catalog(client).schema(name)
+    schema = client.get(f"/resource_types/{segment(name)}", with_description=True)
     if output is Format.JSON:
         print_json(schema)
         return
@@ -64,13 +63,14 @@ def sample_template(
     output: Formatted = Format.TABLE,
 ) -> None:
     """Print a template that wraps a type, to start from."""
-    render.document(Catalog(client).sample(name, "cfn" if cfn else "hot"), output)
+    sample = client.get(f"/resource_types/{segment(name)}/template", template_type="cfn" if cfn else "hot")
+    render.document(sample, output)
 
 
 @templates.command()
 def versions(client: Client, output: Formatted = Format.TABLE) -> None:
     """List the template versions."""
-    found = Catalog(client).versions()
+    found = client.get("/template_versions", "template_versions")
     rows = ((one["version"], one["type"], ", ".join(one["aliases"])) for one in found)
     render.tabulate(found, output, ["VERSION", "TYPE", "ALIASES"], rows)
 
@@ -84,7 +84,8 @@ def functions(
 ) -> None:
     """List a template version's functions."""
     name = version if "." in version else f"heat_template_version.{version}"
-    found = Catalog(client).functions(name, conditions=conditions)
+    path = f"/template_versions/{segment(name)}/functions"
+    found = client.get(path, "template_functions", with_condition_func=conditions or None)
     render.listing(found, output, FUNCTION="functions", DESCRIPTION="description")
 
 
@@ -113,14 +114,14 @@ def check(
 @server.command()
 def services(client: Client, output: Formatted = Format.TABLE) -> None:
     """List the APIs, workers and beats; for administrators."""
-    found = Catalog(client).services()
+    found = client.get("/services", "services")
     render.listing(found, output, SERVICE="binary", HOST="host", STATUS="status", LAST_SEEN="updated_at", ID="id")
 
 
 @server.command()
 def version(client: Client, output: Formatted = Format.TABLE) -> None:
     """Show the server's version."""
-    built = Catalog(client).build_info()
+    built = client.get("/build_info")
     confirm_done(output, ", ".join(f"{part} {about['revision']}" for part, about in built.items()), **built)
 
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from stoker.cli.commands.rollout import AnyGroup, report
-from stoker.cli.connection import ClientCommands, Format, Formatted, print_json
+from stoker.cli.connection import ClientCommands, Format, Formatted
+from stoker.cli.options import Stack
 from stoker.cli.output import render
-from stoker.cli.stack.write import Stack
-from stoker.client.http import Client, Json
+from stoker.client.http import Client, Json, segment
 
 commands = ClientCommands()
 
@@ -24,9 +24,7 @@ def list_members(client: Client, stack: Stack, group: AnyGroup = None, output: F
     """List members, oldest first, with their state and revision."""
     groups = client.groups(client.find(stack), group)
     members = [{"group": one["path"], **member} for one in groups for member in one["members"]]
-    if output is Format.JSON:
-        return print_json(members)
-    return render.show(render.table(["GROUP", "MEMBER", "STATE", "REVISION", "CHANGED", "NOTES"], map(_row, members)))
+    render.tabulate(members, output, ["GROUP", "MEMBER", "STATE", "REVISION", "CHANGED", "NOTES"], map(_row, members))
 
 
 @commands.command()
@@ -35,12 +33,10 @@ def history(client: Client, stack: Stack, group: Group, output: Formatted = Form
 
     The latest reading of each metric that it tracks follows. JSON has the earlier readings too.
     """
-    found = client.group_history(client.find(stack), group)
-    if output is Format.JSON:
-        print_json(found)
-        return
-    render.show(render.table(["TIME", "SIZE", "BOUNDS", "CAUSE", "BY", "DETAIL"], map(_change_row, found["changes"])))
-    if readings := [_reading_row(one) for one in found["metrics"] if one["samples"]]:
+    found = client.get(f"{client.find(stack).path}/history/{segment(group)}", "history")
+    changes = map(_change_row, found["changes"])
+    render.tabulate(found, output, ["TIME", "SIZE", "BOUNDS", "CAUSE", "BY", "DETAIL"], changes)
+    if output is not Format.JSON and (readings := [_reading_row(one) for one in found["metrics"] if one["samples"]]):
         render.show("")
         render.show(render.table(["METRIC", "READ", "VALUE", "TARGET FOR EACH"], readings))
 
@@ -61,29 +57,20 @@ def remove(
     _command(client, stack, group, "remove", output, members=members, keep_size=keep_size)
 
 
-@commands.command()
-def protect(client: Client, stack: Stack, group: Group, members: Members, output: Formatted = Format.TABLE) -> None:
-    """Keep scale-in from removing these members.
-
-    A rollout still updates them.
-    """
-    _command(client, stack, group, "protect", output, members=members)
+def _add_command(command: str, summary: str) -> None:
+    @commands.command(command, help=summary)
+    def send(client: Client, stack: Stack, group: Group, members: Members, output: Formatted = Format.TABLE) -> None:
+        _command(client, stack, group, command, output, members=members)
 
 
-@commands.command()
-def unprotect(client: Client, stack: Stack, group: Group, members: Members, output: Formatted = Format.TABLE) -> None:
-    """Let scale-in remove these members again."""
-    _command(client, stack, group, "unprotect", output, members=members)
-
-
-@commands.command()
-def drained(client: Client, stack: Stack, group: Group, members: Members, output: Formatted = Format.TABLE) -> None:
-    """Let draining members go before their timeout."""
-    _command(client, stack, group, "drained", output, members=members)
+_add_command("protect", "Keep scale-in from removing these members.\n\nA rollout still updates them.")
+_add_command("unprotect", "Let scale-in remove these members again.")
+_add_command("drained", "Let draining members go before their timeout.")
 
 
 def _command(client: Client, stack: str, group: str, command: str, output: Format, **body: Any) -> None:
-    report(client.command_members(client.find(stack), group, command, **body), output)
+    path = f"{client.find(stack).path}/groups/{segment(group)}/members/{command}"
+    report(client.fetch("POST", path, "results", body), output)
 
 
 def _row(member: Json) -> tuple[str, ...]:

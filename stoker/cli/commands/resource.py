@@ -6,11 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from stoker.cli.connection import ClientCommands, Format, Formatted, confirm_done
+from stoker.cli.options import ResourcePath, Stack
 from stoker.cli.output import render
-from stoker.cli.stack.write import ResourcePath, Stack
-from stoker.client.http import Client, Json
-from stoker.client.operations import Operations
-from stoker.client.resources import Resource
+from stoker.client.http import Client, Json, segment
 
 commands = ClientCommands()
 
@@ -37,13 +35,13 @@ def show(
     output: Formatted = Format.TABLE,
 ) -> None:
     """Show a resource's status and attributes."""
-    _print_record(Resource(client, stack, resource).show(attributes), output)
+    _print_record(client.get(_path(client, stack, resource), "resource", with_attr=attributes), output)
 
 
 @commands.command()
 def metadata(client: Client, stack: Stack, resource: ResourcePath, output: Formatted = Format.TABLE) -> None:
     """Print a resource's metadata."""
-    render.document(Resource(client, stack, resource).metadata(), output)
+    render.document(client.get(f"{_path(client, stack, resource)}/metadata", "metadata"), output)
 
 
 @commands.command()
@@ -55,7 +53,7 @@ def events(
     output: Formatted = Format.TABLE,
 ) -> None:
     """List a resource's events, oldest first."""
-    listed = Resource(client, stack, resource).events(limit)
+    listed = client.get(f"{_path(client, stack, resource)}/events", "events", sort_dir="desc", limit=limit)[::-1]
     render.listing(
         listed, output, TIME="event_time", STATUS="resource_status", ID="id", REASON="resource_status_reason"
     )
@@ -70,7 +68,7 @@ def event(
     output: Formatted = Format.TABLE,
 ) -> None:
     """Show one event, with the resource's properties."""
-    _print_record(Resource(client, stack, resource).event(event_id), output)
+    _print_record(client.get(f"{_path(client, stack, resource)}/events/{segment(event_id)}", "event"), output)
 
 
 @commands.command()
@@ -78,7 +76,7 @@ def mark_unhealthy(
     client: Client, stack: Stack, resource: ResourcePath, reason: Reason = None, output: Formatted = Format.TABLE
 ) -> None:
     """Have the next update replace a resource."""
-    Resource(client, stack, resource).mark(unhealthy=True, reason=reason)
+    client.mark(*client.locate(stack, resource), unhealthy=True, reason=reason)
     confirm_done(output, f"{resource} is marked unhealthy.", resource=resource, unhealthy=True)
 
 
@@ -87,14 +85,14 @@ def mark_healthy(
     client: Client, stack: Stack, resource: ResourcePath, reason: Reason = None, output: Formatted = Format.TABLE
 ) -> None:
     """Take back `mark-unhealthy`."""
-    Resource(client, stack, resource).mark(unhealthy=False, reason=reason)
+    client.mark(*client.locate(stack, resource), unhealthy=False, reason=reason)
     confirm_done(output, f"{resource} is not marked unhealthy.", resource=resource, unhealthy=False)
 
 
 @commands.command()
 def hooks(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> None:
     """List the resources that are held by a hook."""
-    waiting = Operations(client, client.find(stack)).why()["waiting"]
+    waiting = client.get(f"{client.find(stack).path}/why", "waiting")
     held = [{"resource": wait["path"], "hook": wait["hook"]} for wait in waiting if wait["hook"]]
     render.listing(held, output, RESOURCE="resource", HOOK="hook")
 
@@ -108,8 +106,13 @@ def clear_hook(
     output: Formatted = Format.TABLE,
 ) -> None:
     """Let a resource that a hook holds go on."""
-    Resource(client, stack, resource).clear_hook(hook)
+    client.command("POST", f"{_path(client, stack, resource)}/signal", {"unset_hook": hook})
     confirm_done(output, f"The {hook} hook of {resource} is cleared.", resource=resource, cleared=hook)
+
+
+def _path(client: Client, stack: str, resource: str) -> str:
+    owner, name = client.locate(stack, resource)
+    return owner.resource_path(name)
 
 
 def _print_record(record: Json, output: Format) -> None:

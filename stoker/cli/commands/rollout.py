@@ -7,10 +7,10 @@ import typer
 from typer import Argument, Option
 
 from stoker.cli.connection import ClientCommands, Format, Formatted, print_json
+from stoker.cli.options import Stack, Wait
 from stoker.cli.output import render
 from stoker.cli.output.holds import notice
 from stoker.cli.output.waiting import carry_out
-from stoker.cli.stack.write import Stack, Wait
 from stoker.cli.text import one_line
 from stoker.client.http import Client, Json
 
@@ -27,10 +27,9 @@ def status(client: Client, stack: Stack, group: AnyGroup = None, output: Formatt
     """Show how far each group has rolled, and what holds it."""
     found = client.find(stack)
     groups = client.groups(found, group, members=False)
+    render.tabulate(groups, output, ["GROUP", "STAGE", "UP TO DATE", "SERVING", "NEXT CHECKPOINT"], map(_row, groups))
     if output is Format.JSON:
-        print_json(groups)
         return
-    render.show(render.table(["GROUP", "STAGE", "UP TO DATE", "SERVING", "NEXT CHECKPOINT"], map(_row, groups)))
     for one in groups:
         if text := notice(client.project, found, one) or _trouble(one):
             typer.echo(f"\n{text}")
@@ -42,7 +41,7 @@ def pause(client: Client, stack: Stack, group: RollingGroup = None, output: Form
 
     The pause does not use up the stack's timeout.
     """
-    report(client.control_rollout(client.find(stack), "pause", group=group), output)
+    _control_rollout(client, stack, "pause", (), False, output, group=group)
 
 
 @commands.command()
@@ -99,7 +98,7 @@ def _control_rollout(
     client: Client, stack: str, command: str, goals: tuple[str, ...], wait: bool, output: Format, **body: Any
 ) -> None:
     found = client.find(stack)
-    send = partial(client.control_rollout, found, command, **body)
+    send = partial(client.fetch, "POST", f"{found.path}/rollouts/{command}", "results", body)
     if wait:
         action = client.show(found, outputs=False)["stack_status"].partition("_")[0]
         carry_out(client, found, action, send, wait=True, output=output, goals=goals)

@@ -20,7 +20,8 @@ def list_schedules(
     output: Formatted = Format.TABLE,
 ) -> None:
     """List scheduled actions, with their last and next firings in UTC."""
-    schedules = client.schedules(None if stack is None else client.find(stack))
+    below = "" if stack is None else client.find(stack).path
+    schedules = client.get(f"{below}/schedules", "schedules")
     render.tabulate(schedules, output, ["SCHEDULE", "WHEN", "DOES", "LAST", "NEXT"], map(_row, schedules))
 
 

@@ -5,26 +5,19 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.connection import (
-    AllProjects,
-    ClientCommands,
-    Format,
-    Formatted,
-    Limit,
-    Marker,
-    confirm_done,
-    parse_json,
-)
+from stoker.cli.connection import ClientCommands, Format, Formatted, confirm_done, parse_json
+from stoker.cli.options import AllProjects, Limit, Marker
 from stoker.cli.output import render
 from stoker.client.files import read_content
-from stoker.client.http import Client
-from stoker.client.software import Configs, Deployments
+from stoker.client.http import Client, segment, without_none
 
 commands = typer.Typer()
 configs = ClientCommands(help="Scripts and other configuration for servers.", no_args_is_help=True)
 deployments = ClientCommands(help="Configs as they are applied to one server.", no_args_is_help=True)
 commands.add_typer(configs, name="config")
 commands.add_typer(deployments, name="deployment")
+
+_CONFIGS, _DEPLOYMENTS = "/software_configs", "/software_deployments"
 
 ConfigId = Annotated[str, Argument(help="The config's id.")]
 DeploymentId = Annotated[str, Argument(help="The deployment's id.")]
@@ -43,7 +36,7 @@ def list_configs(
     output: Formatted = Format.TABLE,
 ) -> None:
     """List configs, newest first."""
-    found = Configs(client).page(global_tenant=all_projects or None, limit=limit, marker=marker)
+    found = client.get(_CONFIGS, "software_configs", global_tenant=all_projects or None, limit=limit, marker=marker)
     owner = {"PROJECT": "project"} if all_projects else {}
     render.listing(found, output, ID="id", NAME="name", GROUP="group", CREATED="creation_time", **owner)
 
@@ -62,20 +55,20 @@ def create_config(
     """Store a config."""
     given = {"inputs": inputs, "outputs": outputs, "options": options}
     fields = {key: parse_json(text, f"--{key}") for key, text in given.items()}
-    config = config_file and read_content(config_file)
-    render.document(Configs(client).create(name=name, group=group, config=config, **fields), output)
+    body = without_none(name=name, group=group, config=config_file and read_content(config_file), **fields)
+    render.document(client.fetch("POST", _CONFIGS, "software_config", body), output)
 
 
 @configs.command("show")
 def show_config(client: Client, config_id: ConfigId, output: Formatted = Format.TABLE) -> None:
     """Show a config."""
-    render.document(Configs(client).show(config_id), output)
+    render.document(client.get(f"{_CONFIGS}/{segment(config_id)}", "software_config"), output)
 
 
 @configs.command("delete")
 def delete_config(client: Client, config_id: ConfigId, output: Formatted = Format.TABLE) -> None:
     """Delete a config that no deployment uses."""
-    Configs(client).delete(config_id)
+    client.command("DELETE", f"{_CONFIGS}/{segment(config_id)}")
     confirm_done(output, f"Config {config_id} is deleted.", deleted=config_id)
 
 
@@ -88,7 +81,7 @@ def list_deployments(
     output: Formatted = Format.TABLE,
 ) -> None:
     """List deployments, oldest first."""
-    found = Deployments(client).page(server_id=server, limit=limit, marker=marker)
+    found = client.get(_DEPLOYMENTS, "software_deployments", server_id=server, limit=limit, marker=marker)
     render.listing(found, output, ID="id", SERVER="server_id", CONFIG="config_id", ACTION="action", STATUS="status")
 
 
@@ -106,13 +99,14 @@ def create_deployment(
     """Deploy a config to a server."""
     values = parse_json(input_values, "--input-values")
     fields = {"action": action, "status": status, "status_reason": reason, "input_values": values}
-    render.document(Deployments(client).create(server_id=server, config_id=config, **fields), output)
+    body = without_none(server_id=server, config_id=config, **fields)
+    render.document(client.fetch("POST", _DEPLOYMENTS, "software_deployment", body), output)
 
 
 @deployments.command("show")
 def show_deployment(client: Client, deployment_id: DeploymentId, output: Formatted = Format.TABLE) -> None:
     """Show a deployment, with its inputs and outputs."""
-    render.document(Deployments(client).show(deployment_id), output)
+    render.document(client.get(f"{_DEPLOYMENTS}/{segment(deployment_id)}", "software_deployment"), output)
 
 
 @deployments.command("update")
@@ -135,14 +129,15 @@ def update_deployment(
         "input_values": parse_json(input_values, "--input-values"),
         "output_values": parse_json(output_values, "--output-values"),
     }
-    fields = {"config_id": config, "action": action, "status": status, "status_reason": reason, **values}
-    render.document(Deployments(client).update(deployment_id, **fields), output)
+    body = without_none(config_id=config, action=action, status=status, status_reason=reason, **values)
+    path = f"{_DEPLOYMENTS}/{segment(deployment_id)}"
+    render.document(client.fetch("PUT", path, "software_deployment", body), output)
 
 
 @deployments.command("delete")
 def delete_deployment(client: Client, deployment_id: DeploymentId, output: Formatted = Format.TABLE) -> None:
     """Delete a deployment."""
-    Deployments(client).delete(deployment_id)
+    client.command("DELETE", f"{_DEPLOYMENTS}/{segment(deployment_id)}")
     confirm_done(output, f"Deployment {deployment_id} is deleted.", deleted=deployment_id)
 
 
@@ -151,4 +146,4 @@ def metadata(
     client: Client, server: Annotated[str, Argument(help="The server's id.")], output: Formatted = Format.TABLE
 ) -> None:
     """Print a server's configs, in the order that it applies them."""
-    render.document(Deployments(client).of_server(server), output)
+    render.document(client.get(f"{_DEPLOYMENTS}/metadata/{segment(server)}", "metadata"), output)

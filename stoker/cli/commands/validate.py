@@ -8,7 +8,7 @@ import typer
 
 from stoker.cli.admin.serve import EnvironmentDir, PluginDir, ProviderDir
 from stoker.cli.connection import Format, Formatted, print_json
-from stoker.cli.stack.write import Environments, ParameterFiles, Parameters, Template
+from stoker.cli.options import Environments, ParameterFiles, Parameters, Template
 from stoker.cli.text import printable
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""`stoker stack suspend`, `resume`, `check` and `snapshot`."""
+"""`stoker stack signal`, `suspend`, `resume`, `check` and `snapshot`."""
 
 from functools import partial
 from typing import Annotated
@@ -6,12 +6,12 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.connection import ClientCommands, Format, Formatted, confirm_done
+from stoker.cli.connection import ClientCommands, Format, Formatted, confirm_done, parse_json
+from stoker.cli.options import DestroyData, ResourcePath, Stack, Wait
 from stoker.cli.output import render
 from stoker.cli.output.waiting import carry_out
-from stoker.cli.stack.write import DestroyData, Stack, Wait
 from stoker.cli.text import one_line
-from stoker.client.http import Client, Json, StackRef
+from stoker.client.http import Client, StackRef, segment
 from stoker.errors import StokerError
 
 commands = ClientCommands()
@@ -19,6 +19,33 @@ snapshots = ClientCommands(help="Save a stack's definition, and return to it.", 
 commands.add_typer(snapshots, name="snapshot")
 
 Snapshot = Annotated[str, Argument(help="The snapshot's name or id.")]
+
+
+@commands.command()
+def signal(
+    client: Client,
+    stack: Stack,
+    resource: ResourcePath,
+    data: Annotated[str | None, Option(metavar="JSON", help="The signal's body.")] = None,
+    data_file: Annotated[
+        typer.FileBinaryRead | None, Option(metavar="FILE", help="A file with the body; - reads standard input.")
+    ] = None,
+    output: Formatted = Format.TABLE,
+) -> None:
+    """Signal a scaling policy, a wait handle or another resource.
+
+    It prints the event that the signal left, which says what it did or why it was ignored.
+    """
+    if data is not None and data_file is not None:
+        raise StokerError("give either --data or --data-file")
+    body = parse_json(data_file.read() if data_file else data, "the signal's body")
+    owner, name = client.locate(stack, resource)
+    before = client.latest_events(owner, 1)
+    client.command("POST", f"{owner.resource_path(name)}/signal", body)
+    since = client.events(owner, after=before[0]["id"] if before else None)
+    event = next((one for one in since if one["resource_name"] == name), None)
+    result = event["resource_status_reason"] if event else "Signal accepted"
+    confirm_done(output, f"{resource}: {result}", resource=resource, result=result)
 
 
 def _add_action(action: str, summary: str) -> None:
@@ -45,7 +72,8 @@ def create(
     found = client.find(stack)
 
     def send() -> None:
-        typer.echo(one_line(f"Snapshot {client.take_snapshot(found, name)}"), err=output is Format.JSON)
+        snapshot_id = client.fetch("POST", f"{found.path}/snapshots", "id", {"name": name})
+        typer.echo(one_line(f"Snapshot {snapshot_id}"), err=output is Format.JSON)
 
     carry_out(client, found, "SNAPSHOT", send, wait=wait, output=output)
 
@@ -53,17 +81,17 @@ def create(
 @snapshots.command("list")
 def list_snapshots(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> None:
     """List a stack's snapshots."""
+    found = client.get(f"{client.find(stack).path}/snapshots", "snapshots")
     # Their data holds secrets, which only `show` prints.
-    listed = [{k: v for k, v in one.items() if k != "data"} for one in client.snapshots(client.find(stack))]
-    rows = ((one["name"] or "", one["status"], one["creation_time"], one["id"]) for one in listed)
-    render.tabulate(listed, output, ["NAME", "STATUS", "TAKEN", "ID"], rows)
+    listed = [{k: v for k, v in one.items() if k != "data"} for one in found]
+    render.listing(listed, output, NAME="name", STATUS="status", TAKEN="creation_time", ID="id")
 
 
 @snapshots.command()
 def show(client: Client, stack: Stack, snapshot: Snapshot, output: Formatted = Format.JSON) -> None:
     """Print a snapshot, with the stack's secrets."""
     found = client.find(stack)
-    render.document(client.snapshot(found, _find(client, found, snapshot)["id"]), output)
+    render.document(client.get(_path(found, _find(client, found, snapshot)), "snapshot"), output)
 
 
 @snapshots.command()
@@ -77,7 +105,8 @@ def restore(
 ) -> None:
     """Update a stack to the definition that it had then."""
     found = client.find(stack)
-    send = partial(client.restore_snapshot, found, _find(client, found, snapshot)["id"], destroy_data or ())
+    body = {"destroy_data": destroy_data} if destroy_data else None
+    send = partial(client.command, "POST", f"{_path(found, _find(client, found, snapshot))}/restore", body)
     carry_out(client, found, "RESTORE", send, wait=wait, output=output)
 
 
@@ -85,14 +114,20 @@ def restore(
 def delete(client: Client, stack: Stack, snapshot: Snapshot, output: Formatted = Format.TABLE) -> None:
     """Delete a snapshot."""
     found = client.find(stack)
-    snapshot_id = _find(client, found, snapshot)["id"]
-    client.delete_snapshot(found, snapshot_id)
+    snapshot_id = _find(client, found, snapshot)
+    client.command("DELETE", _path(found, snapshot_id))
     confirm_done(output, f"Snapshot {snapshot_id} is deleted.", deleted=snapshot_id)
 
 
-def _find(client: Client, stack: StackRef, name_or_id: str) -> Json:
-    matches = [one for one in client.snapshots(stack) if name_or_id in (one["id"], one["name"])]
+def _find(client: Client, stack: StackRef, name_or_id: str) -> str:
+    matches = [
+        one for one in client.get(f"{stack.path}/snapshots", "snapshots") if name_or_id in (one["id"], one["name"])
+    ]
     if len(matches) != 1:
         how_many = "several snapshots named" if matches else "no snapshot"
         raise StokerError(f"{stack.name} has {how_many} {name_or_id!r}; `stoker stack snapshot list` gives the ids")
-    return matches[0]
+    return str(matches[0]["id"])
+
+
+def _path(stack: StackRef, snapshot_id: str) -> str:
+    return f"{stack.path}/snapshots/{segment(snapshot_id)}"

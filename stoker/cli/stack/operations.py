@@ -1,27 +1,19 @@
 """`stoker stack wait`, `why`, `timeline`, `retry`, `refresh`, `protect`, `unprotect` and `drift`."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
 import typer
 from typer import Option
 
-from stoker.cli.connection import (
-    FOUND_CHANGES,
-    ClientCommands,
-    Format,
-    Formatted,
-    WithDetailedExitCode,
-    command_line,
-    confirm_done,
-    print_json,
-)
+from stoker.cli.connection import ClientCommands, Format, Formatted, command_line, confirm_done, print_json
+from stoker.cli.options import FOUND_CHANGES, DestroyData, Expand, Stack, Wait, WithDetailedExitCode
 from stoker.cli.output import render, waiting
 from stoker.cli.output.reports import drift_lines, is_repairable, schedule_sentence, shortfalls, why_lines
-from stoker.cli.stack.write import DestroyData, Expand, Stack, Wait
 from stoker.cli.text import one_line
-from stoker.client.http import Client, Json
-from stoker.client.operations import Operations
+from stoker.client.http import Client, Json, StackRef
+from stoker.client.watch import poll
 from stoker.errors import StokerError
 
 commands = ClientCommands()
@@ -46,27 +38,28 @@ def refresh(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> N
 
     Exits with 1 if a resource could not be read.
     """
-    operations = Operations(client, client.find(stack))
-    errors = operations.refresh()
+    found = client.find(stack)
+    client.command("POST", path := f"{found.path}/refresh", {})
+    errors = poll(lambda: client.get(path, "refresh"), lambda latest: not latest["running"])["errors"]
     if output is Format.JSON:
         print_json({"errors": errors})
     if errors:
         raise StokerError("\n".join(f"{path} could not be read: {why}" for path, why in errors.items()))
     if output is not Format.JSON:
-        typer.echo(f"The attributes of {operations.stack.name} are up to date.")
+        typer.echo(f"The attributes of {found.name} are up to date.")
 
 
 @commands.command()
 def why(client: Client, stack: Stack, expand: Expand = False, output: Formatted = Format.TABLE) -> None:
     """Say what a stack waits for, why it failed, and what was not healthy when it was last read."""
-    operations = Operations(client, client.find(stack))
-    found = operations.why()
+    found = client.find(stack)
+    answer = client.get(f"{found.path}/why")
     if output is Format.JSON:
-        print_json(found)
+        print_json(answer)
         return
-    render.show_lines(why_lines(operations.stack.name, found, expand=expand))
-    if found["stack_status"].endswith("_FAILED"):
-        retry = command_line(client, "stack", "retry", operations.stack.name)
+    render.show_lines(why_lines(found.name, answer, expand=expand))
+    if answer["stack_status"].endswith("_FAILED"):
+        retry = command_line(client, "stack", "retry", found.name)
         typer.echo(f"\nOnce that is repaired, carry on with `{retry}`.")
 
 
@@ -79,7 +72,7 @@ def timeline(
     output: Formatted = Format.TABLE,
 ) -> None:
     """Show where the time of the latest operation went."""
-    found = Operations(client, client.find(stack)).timeline(operation)
+    found = client.get(f"{client.find(stack).path}/timeline", operation=operation)
     spans = [span for span in found["spans"] if span["critical"] or not critical]
     rows = (
         (
@@ -102,18 +95,19 @@ def retry(
 
     What has succeeded is left alone. A repair that could not read everything is run again.
     """
-    operations = Operations(client, client.find(stack))
+    found = client.find(stack)
+    send = partial(client.fetch, "POST", f"{found.path}/retry", "action", {"destroy_data": destroy_data or []})
     if not wait:
-        waiting.carry_out(client, operations.stack, operations.retry(destroy_data or ()), wait=False, output=output)
+        waiting.carry_out(client, found, send(), wait=False, output=output)
         return
     with waiting.interruptible():
-        until_the_end = waiting.progress(client, operations.stack, "RETRY", output)
-        if (action := operations.retry(destroy_data or ())) == "REPAIR":
-            report = _follow_check(operations, operations.finished_drift(), until_the_end, output, expand=False)
+        until_the_end = waiting.progress(client, found, "RETRY", output)
+        if (action := send()) == "REPAIR":
+            report = _follow_check(client, found, until_the_end, output, expand=False)
             if faults := shortfalls(report, repairing=True):
                 raise StokerError("; ".join(faults))
             return
-        waiting.conclude(client, operations.stack, action, until_the_end(), output=output)
+        waiting.conclude(client, found, action, until_the_end(), output=output)
 
 
 @commands.command()
@@ -122,17 +116,17 @@ def protect(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> N
 
     It can still be updated, but an update that destroys data has to name each such resource with --destroy-data.
     """
-    operations = Operations(client, client.find(stack))
-    operations.protect(True)
-    confirm_done(output, f"{operations.stack.name} is protected from deletion.", protected=True)
+    found = client.find(stack)
+    client.command("PUT", f"{found.path}/protection", {"protected": True})
+    confirm_done(output, f"{found.name} is protected from deletion.", protected=True)
 
 
 @commands.command()
 def unprotect(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> None:
     """Let a stack be deleted again."""
-    operations = Operations(client, client.find(stack))
-    operations.protect(False)
-    confirm_done(output, f"{operations.stack.name} is not protected.", protected=False)
+    found = client.find(stack)
+    client.command("PUT", f"{found.path}/protection", {"protected": False})
+    confirm_done(output, f"{found.name} is not protected.", protected=False)
 
 
 @commands.command(cls=WithDetailedExitCode)
@@ -167,14 +161,20 @@ def drift(
         raise StokerError("--timezone goes with --schedule")
     if scheduling and (wait or detailed_exitcode):
         raise StokerError("changing the schedule checks nothing now, so --wait and --detailed-exitcode do not apply")
-    operations = Operations(client, client.find(stack))
+    found = client.find(stack)
     if scheduling:
+        path, now = f"{found.path}/drift/schedule", None
         if clear_schedule:
-            operations.unschedule_drift()
-        now = None if schedule is None else operations.schedule_drift(schedule, timezone or "UTC", repair=repair)
-        confirm_done(output, schedule_sentence(operations.stack.name, now), schedule=now)
+            client.command("DELETE", path)
+        else:
+            now = client.fetch(
+                "PUT", path, "schedule", {"cron": schedule, "timezone": timezone or "UTC", "repair": repair}
+            )
+        confirm_done(output, schedule_sentence(found.name, now), schedule=now)
         return
-    report = _last_check(operations, output, expand) if last else _new_check(operations, repair, wait, output, expand)
+    report = (
+        _last_check(client, found, output, expand) if last else _new_check(client, found, repair, wait, output, expand)
+    )
     if report and (faults := shortfalls(report, repairing=repair)):
         raise StokerError("; ".join(faults))
     if detailed_exitcode and (report is None or report["status"] == "running"):
@@ -183,26 +183,26 @@ def drift(
         raise typer.Exit(FOUND_CHANGES)
 
 
-def _last_check(operations: Operations, output: Format, expand: bool) -> Json | None:
-    latest = operations.drift()
+def _last_check(client: Client, stack: StackRef, output: Format, expand: bool) -> Json | None:
+    latest = client.get(f"{stack.path}/drift")
     report: Json | None = latest["drift"]
     if output is Format.JSON:
         print_json(latest)
         return report
     if report:
         typer.echo(one_line(f"The check of {report['started_at']}:"))
-        render.show_lines(drift_lines(operations.stack.name, report, expand=expand))
+        render.show_lines(drift_lines(stack.name, report, expand=expand))
     else:
-        typer.echo(one_line(f"{operations.stack.name} has never been checked."))
-    typer.echo(schedule_sentence(operations.stack.name, latest["schedule"]))
+        typer.echo(one_line(f"{stack.name} has never been checked."))
+    typer.echo(schedule_sentence(stack.name, latest["schedule"]))
     return report
 
 
-def _new_check(operations: Operations, repair: bool, wait: bool, output: Format, expand: bool) -> Json:
-    client, stack = operations.client, operations.stack
+def _new_check(client: Client, stack: StackRef, repair: bool, wait: bool, output: Format, expand: bool) -> Json:
     with waiting.interruptible():
         until_the_end = waiting.progress(client, stack, "UPDATE", output) if repair and wait else None
-        report = _follow_check(operations, operations.check_drift(repair=repair), until_the_end, output, expand)
+        client.command("POST", f"{stack.path}/drift", {"repair": repair})
+        report = _follow_check(client, stack, until_the_end, output, expand)
     if any(map(is_repairable, report["resources"])) and not repair and output is not Format.JSON:
         command = command_line(client, "stack", "drift", stack.name, "--repair", "--wait")
         typer.echo(f"Repair it with `{command}`.")
@@ -210,15 +210,19 @@ def _new_check(operations: Operations, repair: bool, wait: bool, output: Format,
 
 
 def _follow_check(
-    operations: Operations, latest: Json, until_the_end: Callable[[], Json] | None, output: Format, expand: bool
+    client: Client, stack: StackRef, until_the_end: Callable[[], Json] | None, output: Format, expand: bool
 ) -> Json:
-    report: Json = latest["drift"]
+    ask = partial(client.get, f"{stack.path}/drift")
+    latest = poll(ask, lambda found: found["drift"] is None or found["drift"]["status"] != "running")
+    report: Json | None = latest["drift"]
+    if report is None:
+        raise StokerError(f"{stack.name} was deleted during the check")
     if output is Format.JSON:
         print_json(latest)
     else:
-        render.show_lines(drift_lines(operations.stack.name, report, expand=expand))
+        render.show_lines(drift_lines(stack.name, report, expand=expand))
     if report["repair"] == "superseded":
-        raise StokerError(f"{operations.stack.name} was not repaired; try again")
+        raise StokerError(f"{stack.name} was not repaired; try again")
     is_repairing = report["repair"] == "started"
     if is_repairing and until_the_end and (ended := until_the_end())["stack_status"] != "UPDATE_COMPLETE":
         raise waiting.failure(ended)

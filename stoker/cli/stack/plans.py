@@ -6,42 +6,14 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.connection import (
-    FOUND_CHANGES,
-    ClientCommands,
-    Format,
-    Formatted,
-    WithDetailedExitCode,
-    command_line,
-    confirm_done,
-    print_json,
-)
+from stoker.cli.connection import ClientCommands, Format, Formatted, command_line, confirm_done, print_json
+from stoker.cli.options import FOUND_CHANGES, DestroyData, Expand, Renames, Stack, Wait, WithDetailedExitCode
 from stoker.cli.output import render
 from stoker.cli.output.plan import consent_needed, plan_lines, tally
 from stoker.cli.output.waiting import carry_out
-from stoker.cli.request import parse_pairs, stack_fields
-from stoker.cli.stack.write import (
-    ClearParameters,
-    DestroyData,
-    EnableRollback,
-    Environments,
-    Existing,
-    Expand,
-    NewTemplate,
-    ParameterFiles,
-    Parameters,
-    Renames,
-    Rollback,
-    RollbackChoice,
-    Stack,
-    Tags,
-    Timeout,
-    Wait,
-    update_options,
-)
+from stoker.cli.request import Update, parse_pairs
 from stoker.cli.text import counted
-from stoker.client.http import ApiError, Client, Json
-from stoker.client.plans import Plans, plan_create
+from stoker.client.http import ApiError, Client, Json, StackRef, segment
 from stoker.errors import StokerError
 
 commands = ClientCommands()
@@ -55,16 +27,7 @@ PlanId = Annotated[str, Argument(help="As `stoker stack plan --save` printed it.
 def plan(
     client: Client,
     stack: Stack,
-    template: NewTemplate = None,
-    environments: Environments = None,
-    parameters: Parameters = None,
-    parameter_files: ParameterFiles = None,
-    existing: Existing = False,
-    clear_parameters: ClearParameters = None,
-    timeout: Timeout = None,
-    rollback: RollbackChoice = Rollback.KEEP,
-    enable_rollback: EnableRollback = False,
-    tags: Tags = None,
+    wanted: Update,
     renames: Renames = None,
     save: Annotated[bool, Option("--save", help="Keep the plan for `stoker stack apply`.")] = False,
     detailed_exitcode: Annotated[
@@ -77,21 +40,17 @@ def plan(
 
     For a stack that does not exist, it plans a create. It exits with 1 if a resource would fail.
     """
-    options = update_options(template, existing, clear_parameters, rollback, enable_rollback)
-    options["renames"] = parse_pairs(renames, "--rename", "OLD=NEW")
-    fields = stack_fields(
-        template, environments, parameters, parameter_files, timeout_mins=timeout, tags=tags, **options
-    )
+    fields = wanted.fields(renames=parse_pairs(renames, "--rename", "OLD=NEW"))
     try:
         found = client.find(stack)
     except ApiError as error:
-        if error.status != 404 or existing:
+        if error.status != 404 or wanted.existing:
             raise
         if save:
             raise StokerError(f"there is no stack {stack}, and only the plan of an update can be saved") from None
-        made = plan_create(client, stack, fields)
+        made = client.fetch("POST", "/plan", "plan", {"stack_name": stack, **fields})
     else:
-        made = Plans(client, found).make(fields, existing=existing, save=save)
+        made = client.fetch("PATCH" if wanted.existing else "PUT", f"{found.path}/plan", "plan", fields, save=save)
     _print(client, made, output, expand)
     if errors := made["summary"]["errors"]:
         raise StokerError(f"{counted(errors, 'resource')} would fail")
@@ -113,14 +72,14 @@ def apply(
     It is refused if the stack has changed since the plan was made.
     """
     found = client.find(stack)
-    send = partial(Plans(client, found).apply, plan_id, destroy_data or ())
+    send = partial(client.command, "POST", f"{_path(found, plan_id)}/apply", {"destroy_data": destroy_data or []})
     carry_out(client, found, "UPDATE", send, wait=wait, output=output)
 
 
 @saved.command("list")
 def list_plans(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> None:
     """List a stack's saved plans, newest first."""
-    plans = Plans(client, client.find(stack)).saved()
+    plans = client.get(f"{client.find(stack).path}/plans", "plans")
     headings = ["ID", "SAVED", "BY", "STATE", "WILL CHANGE", "MAY CHANGE", "DESTROYS DATA"]
     render.tabulate(plans, output, headings, map(_row, plans))
 
@@ -136,14 +95,18 @@ def show(
     client: Client, stack: Stack, plan_id: PlanId, expand: Expand = False, output: Formatted = Format.TABLE
 ) -> None:
     """Show a saved plan."""
-    _print(client, Plans(client, client.find(stack)).show(plan_id), output, expand)
+    _print(client, client.get(_path(client.find(stack), plan_id), "plan"), output, expand)
 
 
 @saved.command()
 def discard(client: Client, stack: Stack, plan_id: PlanId, output: Formatted = Format.TABLE) -> None:
     """Forget a saved plan."""
-    Plans(client, client.find(stack)).discard(plan_id)
+    client.command("DELETE", _path(client.find(stack), plan_id))
     confirm_done(output, f"Plan {plan_id} is discarded.", discarded=plan_id)
+
+
+def _path(stack: StackRef, plan_id: str) -> str:
+    return f"{stack.path}/plans/{segment(plan_id)}"
 
 
 def _print(client: Client, made: Json, output: Format, expand: bool) -> None:

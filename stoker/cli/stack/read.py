@@ -8,12 +8,11 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.connection import AllProjects, ClientCommands, Format, Formatted, Limit, Marker, print_json
+from stoker.cli.connection import ClientCommands, Format, Formatted, print_json
+from stoker.cli.options import AllProjects, Limit, Marker, Stack
 from stoker.cli.output import render
-from stoker.cli.stack.write import Stack
 from stoker.cli.text import printable
-from stoker.client.http import ALL_LEVELS, Client, linked_stack
-from stoker.client.operations import Operations
+from stoker.client.http import ALL_LEVELS, Client, linked_stack, unless_not_found
 from stoker.client.tree import build_tree
 from stoker.client.watch import EventNamer
 from stoker.errors import StokerError
@@ -106,7 +105,9 @@ def list_stacks(
 def show(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> None:
     """Show a stack's status, parameters and outputs."""
     found = client.find(stack)
-    details = client.show(found) | {"protected": Operations(client, found).is_protected()}
+    details = client.show(found) | {"protected": False}
+    with unless_not_found():  # Heat has no protection
+        details["protected"] = client.get(f"{found.path}/protection", "protected")
     if output is Format.JSON:
         return print_json(details)
     return render.show(render.stack_details(details))
@@ -197,7 +198,7 @@ def show_output(
     """Show a stack's outputs."""
     found = client.find(stack)
     if describe:
-        declared = [one for one in client.declared_outputs(found) if key in (None, one["output_key"])]
+        declared = [one for one in client.get(f"{found.path}/outputs", "outputs") if key in (None, one["output_key"])]
         return render.listing(declared, output, OUTPUT="output_key", DESCRIPTION="description")
     if key is None:
         outputs = client.show(found).get("outputs") or []
@@ -213,13 +214,13 @@ def show_output(
 @commands.command()
 def template(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> None:
     """Print a stack's template."""
-    render.document(client.definition(client.find(stack), "template"), output)
+    render.document(client.get(f"{client.find(stack).path}/template"), output)
 
 
 @commands.command()
 def environment(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> None:
     """Print a stack's environment."""
-    render.document(client.definition(client.find(stack), "environment"), output)
+    render.document(client.get(f"{client.find(stack).path}/environment"), output)
 
 
 @commands.command()
@@ -230,7 +231,7 @@ def files(
     output: Formatted = Format.TABLE,
 ) -> None:
     """List the files that were sent with a stack, or print one."""
-    sent = client.definition(client.find(stack), "files")
+    sent = client.get(f"{client.find(stack).path}/files")
     if name is None:
         sizes = ((key, len(render.as_text(text))) for key, text in sent.items())
         return render.tabulate(sent, output, ["FILE", "CHARACTERS"], sizes)

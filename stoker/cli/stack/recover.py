@@ -7,12 +7,11 @@ import typer
 from typer import Argument, Option
 
 from stoker.cli.connection import ClientCommands, Format, Formatted
+from stoker.cli.options import Environments, ParameterFiles, Parameters, Timeout
 from stoker.cli.output.waiting import follow
 from stoker.cli.request import stack_fields
-from stoker.cli.stack.write import Environments, ParameterFiles, Parameters, Timeout
 from stoker.cli.text import one_line
 from stoker.client.http import Client, StackRef
-from stoker.client.operations import Operations
 from stoker.errors import StokerError
 
 RECOVERED_TAG = "recovered"
@@ -56,9 +55,8 @@ def recover(
 
 def _mark_unrecovered(client: Client, stack: StackRef) -> list[str]:
     """Says which ones were missed, and why. An update passes a group's healthy members by, so these are marked."""
-
-    missed = Operations(client, stack).unrecovered()
+    missed = client.get(f"{stack.path}/recovery", "unrecovered")
     for one in missed:
         owner = StackRef(one["stack_name"], one["stack_id"])
-        client.mark_unhealthy(owner, one["resource_name"], f"Not recovered: {one['reason']}")
+        client.mark(owner, one["resource_name"], unhealthy=True, reason=f"Not recovered: {one['reason']}")
     return sorted(one_line(f"{stack.name}/{one['path']}: {one['reason']}") for one in missed)

@@ -13,11 +13,10 @@ import typer
 from typer import Argument, Option
 
 from stoker.cli.connection import ClientCommands, Format, Formatted, confirm_done, print_json
+from stoker.cli.options import EnableRollback, Environments, ParameterFiles, Parameters, Stack, Timeout, Wait
 from stoker.cli.output.waiting import carry_out
 from stoker.cli.request import stack_fields
-from stoker.cli.stack.write import EnableRollback, Environments, ParameterFiles, Parameters, Stack, Timeout, Wait
 from stoker.cli.text import one_line
-from stoker.client.files import read_content
 from stoker.client.http import Client, Unavailable
 from stoker.errors import StokerError
 
@@ -86,6 +85,8 @@ def adopt(
     output: Formatted = Format.TABLE,
 ) -> None:
     """Make a stack of resources that exist already."""
+    from stoker.client.files import read_content
+
     if not (data := read_content(adopt_file)).strip():
         raise StokerError(f"{adopt_file} is empty")
     options = {"adopt_stack_data": data, "timeout_mins": timeout, "disable_rollback": not enable_rollback}
