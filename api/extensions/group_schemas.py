@@ -1,4 +1,4 @@
-"""What the routes for groups and schedules take and answer. The answers' schemas only document them."""
+"""What the routes for groups and schedules take and answer. An answer is the service's value, dumped by its schema."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ from apiflask import Schema
 from marshmallow import fields, validate
 
 from api.http.fields import Flag
+from api.http.responses import timestamp
 from app.planning.groups.history import Cause
 from app.planning.groups.pacing import Stage
 from app.service.groups.groups import ABORTED, FAILED
@@ -15,12 +16,16 @@ def _about(text: str, *, null: bool = False) -> dict[str, Any]:
     return {"allow_none": null, "metadata": {"description": text}}
 
 
-def _time(text: str) -> fields.String:
-    return fields.String(allow_none=True, metadata={"description": text, "format": "date-time"})
+class _Time(fields.String):
+    def __init__(self, text: str, **options: Any) -> None:
+        super().__init__(allow_none=True, metadata={"description": text, "format": "date-time"}, **options)
+
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> str | None:
+        return timestamp(value)
 
 
-def _one_of(*words: str) -> fields.String:
-    return fields.String(validate=validate.OneOf([str(word) for word in words]))
+def _one_of(*words: str, **options: Any) -> fields.String:
+    return fields.String(validate=validate.OneOf([str(word) for word in words]), **options)
 
 
 class GroupQuery(Schema):
@@ -72,65 +77,74 @@ class GroupMember(Schema):
     status = fields.String()
     status_reason = fields.String()
     protected = fields.Boolean()
-    drain_until = _time("When it is removed, unless it is reported as drained before.")
-    updated_time = _time("When its status last changed.")
+    drain_until = _Time("When it is removed, unless it is reported as drained before.")
+    updated_time = _Time("When its status last changed.")
 
 
 class RolloutCheckpoint(Schema):
     size = fields.Integer(**_about("It holds when this many members are up to date."))
-    hold = fields.Float(**_about("Seconds; null holds until it is approved.", null=True))
+    hold = fields.Float(attribute="hold_seconds", **_about("Seconds; null holds until it is approved.", null=True))
 
 
 class Rollout(Schema):
     running = fields.Boolean()
     stage = _one_of(*Stage, ABORTED, FAILED)
-    revision = fields.String(**_about("What members are brought to. With %index%, it is that of member 0."))
-    rolling_back = fields.Boolean()
-    paused = fields.Boolean(**_about("True as soon as it is asked for; the stage follows when the batch ends."))
-    batches = fields.Integer()
-    up_to_date = fields.Integer(**_about("As of the last batch that ended."))
-    size = fields.Integer()
-    hold_until = _time("When it goes on by itself.")
-    checkpoint = fields.Integer(**_about("The size of the checkpoint that holds it.", null=True))
+    revision = fields.String(
+        attribute="progress.revision", **_about("What members are brought to. With %index%, it is that of member 0.")
+    )
+    rolling_back = fields.Boolean(attribute="progress.undoing")
+    paused = fields.Boolean(
+        attribute="progress.paused", **_about("True as soon as it is asked for; the stage follows when the batch ends.")
+    )
+    batches = fields.Integer(attribute="progress.batches")
+    up_to_date = fields.Integer(attribute="progress.up_to_date", **_about("As of the last batch that ended."))
+    size = fields.Integer(attribute="progress.size")
+    hold_until = _Time("When it goes on by itself.", attribute="progress.until")
+    checkpoint = fields.Integer(
+        attribute="progress.checkpoint", **_about("The size of the checkpoint that holds it.", null=True)
+    )
     next_checkpoint = fields.Nested(RolloutCheckpoint, allow_none=True)
-    abort_reason = fields.String(allow_none=True)
+    abort_reason = fields.String(attribute="progress.abort", allow_none=True)
 
 
 class Group(Schema):
     path = fields.String(**_about("Resource names from the stack down, with / between them."))
-    type = fields.String()
+    type = fields.String(attribute="row.type")
     status = fields.String()
-    status_reason = fields.String()
+    status_reason = fields.String(attribute="row.reason")
     size = fields.Integer(**_about("How many members it should have."))
     autoscaling = fields.Boolean(**_about("Whether it has bounds and a history."))
-    min_size = fields.Integer(**_about("Null for a reader, if either bound is hidden.", null=True))
-    max_size = fields.Integer(allow_none=True)
+    min_size = fields.Integer(
+        attribute="sizes.smallest",
+        dump_default=None,
+        **_about("Null for a reader, if either bound is hidden.", null=True),
+    )
+    max_size = fields.Integer(attribute="sizes.largest", dump_default=None, allow_none=True)
     current_size = fields.Integer()
     serving = fields.Integer()
     scaling = fields.Boolean()
-    cooldown_until = _time("Scaling policies are ignored until then.")
-    self_healing = _one_of("on", "off", "stopped")
+    cooldown_until = _Time("Scaling policies are ignored until then.")
+    self_healing = _one_of("on", "off", "stopped", attribute="healing")
     rollout = fields.Nested(Rollout, **_about("The one that is running, or the last one.", null=True))
     members = fields.List(fields.Nested(GroupMember), **_about("Oldest first."))
 
 
-class GroupList(Schema):
-    groups = fields.List(fields.Nested(Group))
-
-
-class OneGroup(Schema):
-    group = fields.Nested(Group)
-
-
 class SizeChange(Schema):
-    at = fields.Float()
-    previous_size = fields.Integer(**_about("Null for a new group.", null=True))
-    size = fields.Integer()
-    min_size = fields.Integer(**_about("Null for a reader, if the group was given a secret.", null=True))
-    max_size = fields.Integer(allow_none=True)
-    cause = _one_of(*Cause)
-    by = fields.String(**_about("The name of the policy or the schedule.", null=True))
-    detail = fields.String(**_about("The arithmetic, the members, or the policy that was triggered.", null=True))
+    at = fields.Float(attribute="change.at")
+    previous_size = fields.Integer(attribute="change.previous_size", **_about("Null for a new group.", null=True))
+    size = fields.Integer(attribute="change.sizes.size")
+    min_size = fields.Integer(
+        attribute="bounds.smallest",
+        dump_default=None,
+        **_about("Null for a reader, if the group was given a secret.", null=True),
+    )
+    max_size = fields.Integer(attribute="bounds.largest", dump_default=None, allow_none=True)
+    cause = _one_of(*Cause, attribute="change.reason.cause")
+    by = fields.String(attribute="change.reason.by", **_about("The name of the policy or the schedule.", null=True))
+    detail = fields.String(
+        attribute="change.reason.detail",
+        **_about("The arithmetic, the members, or the policy that was triggered.", null=True),
+    )
 
 
 class MetricSample(Schema):
@@ -152,34 +166,48 @@ class GroupHistory(Schema):
     metrics = fields.List(fields.Nested(GroupMetric))
 
 
-class OneGroupHistory(Schema):
-    history = fields.Nested(GroupHistory)
-
-
 class GroupResult(Schema):
     group = fields.String()
     result = fields.String(**_about("What it did, in the words of the event that it left."))
 
 
-class GroupResults(Schema):
-    results = fields.List(fields.Nested(GroupResult))
-
-
 class ScheduleTarget(Schema):
     kind = _one_of("group", "policy")
-    stack_name = fields.String(allow_none=True)
-    path = fields.String(**_about("Null if it is gone, or is outside the stack that was listed.", null=True))
+    stack_name = fields.String(attribute="placed.top_name", dump_default=None, allow_none=True)
+    path = fields.String(
+        attribute="placed.path",
+        dump_default=None,
+        **_about("Null if it is gone, or is outside the stack that was listed.", null=True),
+    )
 
 
 class Schedule(Schema):
-    stack_name = fields.String()
-    stack_id = fields.String()
-    path = fields.String()
+    stack_name = fields.String(attribute="placed.top_name")
+    stack_id = fields.String(attribute="placed.top_id")
+    path = fields.String(attribute="placed.path")
     status = fields.String()
     properties = fields.Dict(**_about("Those of Stoker::ScheduledAction, but for group and policy."))
     target = fields.Nested(ScheduleTarget)
-    last_firing = _time("When it was last due and fired.")
-    next_firing = _time("Null if none is left, or while it is suspended.")
+    last_firing = fields.String(
+        allow_none=True, metadata={"description": "When it was last due and fired.", "format": "date-time"}
+    )
+    next_firing = _Time("Null if none is left, or while it is suspended.")
+
+
+class GroupList(Schema):
+    groups = fields.List(fields.Nested(Group))
+
+
+class OneGroup(Schema):
+    group = fields.Nested(Group)
+
+
+class OneGroupHistory(Schema):
+    history = fields.Nested(GroupHistory)
+
+
+class GroupResults(Schema):
+    results = fields.List(fields.Nested(GroupResult))
 
 
 class ScheduleList(Schema):

@@ -8,7 +8,7 @@ from apiflask import APIFlask, HTTPError
 from flask import Response, current_app, jsonify, request
 from werkzeug.exceptions import HTTPException, MethodNotAllowed, RequestEntityTooLarge
 
-from api.http.error_envelope import diagnosed, envelope
+from api.http.diagnostics import diagnosed
 from api.http.rate_limit import TooManyRequests
 from app.contract.bulkhead import TooManyCalls, TryLater
 from app.service.errors import CloudUnavailable, ServiceError
@@ -35,8 +35,11 @@ def answer_failures(app: APIFlask) -> None:
     app.register_error_handler(Exception, _unexpected)
 
 
-def _failure(status: int, heat_type: str, message: str, retry_after: int | None = None, **changed: str) -> Response:
-    response = jsonify(envelope(status, heat_type, message) | changed)
+def _failure(
+    status: int, heat_type: str, message: str, retry_after: int | None = None, explanation: str = ""
+) -> Response:
+    known, error = HTTPStatus(status), {"type": heat_type, "message": message, "traceback": None}
+    response = jsonify(code=status, title=known.phrase, explanation=explanation or f"{known.description}.", error=error)
     response.status_code = status
     if status == HTTPStatus.UNAUTHORIZED:
         response.headers["WWW-Authenticate"] = current_app.config["CHALLENGE"]

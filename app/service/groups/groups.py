@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from app.contract import Action, InvalidSignal, Status
@@ -69,6 +69,9 @@ class GroupStatus:
     healing: str
     rollout: Rollout | None
     members: Sequence[MemberStatus]
+    status: str
+    current_size: int
+    serving: int
 
 
 @dataclass(frozen=True)
@@ -168,6 +171,9 @@ def _status(path: str, ctx: StepContext, rows: Sequence[ResourceRow], redacted: 
         healing=("stopped" if state.healing_stopped else "on") if heals else "off",
         rollout=rollout,
         members=members,
+        status=f"{ctx.row.action}_{ctx.row.status}",
+        current_size=len(members),
+        serving=sum(member.state == "serving" for member in members),
     )
 
 
@@ -176,7 +182,7 @@ def _rollout(ctx: StepContext) -> Rollout | None:
         return None
     if GroupState(ctx).running_rollout is None:
         stage = ABORTED if progress.abort else Stage.DONE if progress.stage == Stage.DONE else FAILED
-        return Rollout(progress, False, stage, None)
+        return Rollout(replace(progress, paused=False, until=None, checkpoint=None), False, stage, None)
     ahead = []
     if ctx.action is Action.UPDATE:
         _, pace = cast(Group, ctx.resource_type).policy(ctx, progress.size)

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from app.engine.read.stored import Reader, StoredResource
 from app.engine.runtime.runtime import Runtime
-from app.planning.groups.history import Reason, Sample, SizeChange, joined
+from app.planning.groups.history import Sample, SizeChange, joined
+from app.planning.groups.scaling import Sizes
 from app.resources.groups.history import changes_of, samples_of
 from app.resources.groups.state import GroupState
 from app.resources.groups.types.target_tracking import Watch
@@ -19,12 +20,8 @@ from app.template.masking import found_in
 
 @dataclass(frozen=True)
 class ListedChange:
-    at: float
-    previous_size: int | None
-    size: int
-    smallest: int | None  # None if the bounds are withheld
-    largest: int | None
-    reason: Reason
+    change: SizeChange
+    bounds: Sizes | None  # None if they are withheld
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ def of_group(runtime: Runtime, stack: StackRow, path: str, *, redacted: bool) ->
     policies = sorted(filter(None, map(group.find, state.tracked)), key=lambda one: one.name)
     changes, metrics = changes_of(group), [_metric(group, one) for one in policies]
     if not redacted:
-        return GroupHistory(group.now, list(map(_listed, changes)), metrics)
+        return GroupHistory(group.now, [ListedChange(one, one.sizes) for one in changes], metrics)
     # What is hidden now may not have been when it was recorded.
     secrets, hidden = secrets_of(group), {one.name for one in policies if _uses_a_secret(one)}
     return GroupHistory(
@@ -69,23 +66,15 @@ def _metric(group: StoredResource, policy: StoredResource) -> Metric:
     return Metric(policy.name, policy.properties["measures"], joined(samples_of(group, policy), watch.unstored))
 
 
-def _listed(change: SizeChange) -> ListedChange:
-    sizes = change.sizes
-    return ListedChange(change.at, change.previous_size, sizes.size, sizes.smallest, sizes.largest, change.reason)
-
-
 def _uses_a_secret(policy: StoredResource) -> bool:
     measured = [policy.properties[key] for key in ("prometheus", "query", "target")]
     return policy.was_given_secrets or bool(found_in(measured, secrets_of(policy)))
 
 
 def _change_for_a_reader(change: SizeChange, secrets: frozenset[str], hidden_policies: set[str]) -> ListedChange:
-    listed, reason = _listed(change), change.reason
-    if change.secret or has_secret_bound(change.sizes, secrets):
-        listed = replace(listed, smallest=None, largest=None)
-    if reason.secret or reason.by in hidden_policies:
-        listed = replace(listed, reason=replace(reason, detail=None))
-    return listed
+    if change.reason.secret or change.reason.by in hidden_policies:
+        change = replace(change, reason=replace(change.reason, detail=None))
+    return ListedChange(change, None if change.secret or has_secret_bound(change.sizes, secrets) else change.sizes)
 
 
 def _metric_for_a_reader(metric: Metric, hidden_policies: set[str]) -> Metric:

@@ -21,11 +21,17 @@ _TARGETS = ("group", "policy")
 
 
 @dataclass(frozen=True)
+class Target:
+    kind: str
+    placed: Placed | None  # None if it is gone, or lies outside what was listed
+
+
+@dataclass(frozen=True)
 class ListedSchedule:
     placed: Placed
+    status: str
     properties: Mapping[str, Json]  # masked, and without the two references, one of which may be a signed URL
-    target_kind: str
-    target: Placed | None  # None if it is gone, or lies outside what was listed
+    target: Target
     last_firing: str | None
     next_firing: float | None
 
@@ -55,13 +61,13 @@ def _listed(runtime: Runtime, found: Sequence[Placed]) -> list[ListedSchedule]:
 
 def _schedule(placed: Placed, resource: StoredResource, targets: Mapping[str, Placed]) -> ListedSchedule:
     given, secrets = resource.properties, resource.secrets()
-    resource_type = "group" if given["policy"] is None else "policy"
+    kind = "group" if given["policy"] is None else "policy"
     stopped = resource.action in (Action.SUSPEND, Action.DELETE)
     return ListedSchedule(
         placed,
+        f"{placed.row.action}_{placed.row.status}",
         {key: mask(value, secrets) for key, value in given.items() if key not in _TARGETS},
-        resource_type,
-        targets.get(given[resource_type]),
+        Target(kind, targets.get(given[kind])),
         resource.attributes.get("last_firing"),
         None if stopped else placed.row.scheduled_at,
     )

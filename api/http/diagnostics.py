@@ -1,23 +1,11 @@
-"""Heat's error envelope, and diagnostics in the wording that its clients match."""
+"""Diagnostics in the wording that Heat's clients match."""
 
 from collections.abc import Sequence
-from http import HTTPStatus
 
 from app.template.diagnostics import Diagnostic
-from app.template.values import Json
 
 # Callers compare these messages whole, so nothing is added to them.
 _EXACT_CODES = ("facade", "remote-template")
-
-
-def envelope(status: int, heat_type: str, message: str) -> dict[str, Json]:
-    known = HTTPStatus(status)
-    return {
-        "code": status,
-        "title": known.phrase,
-        "explanation": f"{known.description}.",
-        "error": {"type": heat_type, "message": message, "traceback": None},
-    }
 
 
 def diagnosed(diagnostics: Sequence[Diagnostic]) -> tuple[int, str, str]:
