@@ -20,13 +20,7 @@ from pydantic import (
     IPvAnyNetwork,
     ValidationError,
 )
-from pydantic_settings import (
-    BaseSettings,
-    NoDecode,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    TomlConfigSettingsSource,
-)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict, TomlConfigSettingsSource
 
 from stoker.errors import StokerError
 from workers.broker import parse_broker
@@ -111,7 +105,7 @@ class Region(BaseModel):
 
 
 class Settings(BaseSettings):
-    """An empty string means "not set"; stoker.processes fills in what a server derives or generates."""
+    """An empty string means "not set"; stoker.server.processes fills in what a server derives or generates."""
 
     model_config = SettingsConfigDict(env_prefix="STOKER_", env_ignore_empty=True, toml_file=CONFIG_FILE, frozen=True)
 
@@ -162,15 +156,8 @@ class Settings(BaseSettings):
     project: str = Field("default", min_length=1)
 
     @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        return sources["init_settings"], sources["env_settings"], TomlConfigSettingsSource(cls)
 
 
 def load_settings(**flags: Any) -> Settings:

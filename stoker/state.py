@@ -35,10 +35,10 @@ class StateFolder:
             # A folder that holds someone's other files keeps its mode.
             if not any(self.path.iterdir()):
                 self.path.chmod(0o700)
-            lock = os.open(self.path / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+            lock = os.fdopen(os.open(self.path / "lock", os.O_CREAT | os.O_RDWR, 0o600))
         except OSError as error:
             raise StokerError(f"cannot use {self.path} as the state folder: {error.strerror}") from error
-        try:
+        with lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -51,8 +51,6 @@ class StateFolder:
                 yield
             finally:
                 self._server_file.unlink(missing_ok=True)
-        finally:
-            os.close(lock)
 
     def ensure_secret_key(self) -> str:
         """Call with the lock held."""

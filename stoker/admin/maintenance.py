@@ -1,6 +1,5 @@
 """What an operator does straight to the database: backups, restores and changes of key."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -53,13 +52,10 @@ def back_up(settings: Settings, file: Path) -> None:
             raise StokerError(f"{file} exists already")
         if not file.parent.is_dir():
             raise StokerError(f"there is no folder {file.parent}")
-        descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}-")
-        os.close(descriptor)
-        try:
-            backup.copy(source, Path(draft))
-            Path(draft).rename(file)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with tempfile.TemporaryDirectory(dir=file.parent, prefix=f".{file.name}-") as scratch:
+            (draft := Path(scratch) / file.name).touch(0o600)
+            backup.copy(source, draft)
+            draft.rename(file)
 
 
 def restore(settings: Settings, file: Path, *, replace: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from stoker.client.http import Client, ForeignClient
 from stoker.errors import StokerError
 
 
@@ -41,6 +42,14 @@ class Login:
         files = (certificate,) if isinstance(certificate, str) else certificate or ()
         trust = {"ca_certs": verify} if isinstance(verify, str) else {} if verify else {"cert_reqs": "CERT_NONE"}
         return trust | dict(zip(("cert_file", "key_file"), files, strict=False))
+
+    def heat(self) -> Client:
+        """The cloud's own Heat. Ask again after a long wait, in which a token may have expired."""
+        with self._explained():
+            url = self._config.get_session_endpoint("orchestration")
+        if not url:
+            raise StokerError(f"the catalog of {self._label} has no orchestration service in this region")
+        return ForeignClient(url, None, self.token(), tls=self.tls())
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

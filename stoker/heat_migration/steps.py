@@ -52,11 +52,11 @@ class Migration:
             left_behind = list(verify.left_behind(export))
             if self.dry_run:
                 self._rehearse(source, export, copy)
-                self._tell_what_stays(left_behind)
+                self.say(_listed("Does not carry over:", left_behind))
                 self.say("Dry run: nothing was changed.")
                 return Report(origin.name, "dry_run", left_behind=left_behind)
             changed = self._verify(origin, self._adopt(source, export, copy))
-            self._tell_what_stays(left_behind)
+            self.say(_listed("Does not carry over:", left_behind))
         if self.dry_run:
             self.say("Dry run: only the abandon in Heat is left to finish.")
             return Report(origin.name, "dry_run")
@@ -174,9 +174,6 @@ class Migration:
         for key, why in changed.items():
             self.say(f"The output {key} changed: {why or 'you accepted that'}.")
         return list(changed)
-
-    def _tell_what_stays(self, left_behind: list[str]) -> None:
-        self.say(_listed("Does not carry over:", left_behind))
 
     def _abandon(self, origin: StackRef) -> None:
         """Heat answers before it has forgotten the stack."""

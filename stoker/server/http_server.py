@@ -3,11 +3,14 @@
 import socket
 import threading
 import time
+from collections.abc import Iterable, Sequence
+from ipaddress import IPv4Network, IPv6Network, ip_address
 from typing import Any
-from wsgiref.types import WSGIApplication
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from waitress import wasyncore
 from waitress.server import create_server
+from werkzeug.middleware.proxy_fix import ProxyFix
 
 from stoker.errors import StokerError
 
@@ -24,6 +27,21 @@ def listen(host: str, port: int) -> socket.socket:
         raise StokerError(f"cannot listen on {host}:{port}: {reason}; choose another --host or --port") from error
 
 
+def behind_proxies(
+    application: WSGIApplication, trusted: Sequence[IPv4Network | IPv6Network], *, forwarded_host: bool
+) -> WSGIApplication:
+    """Forwarded headers count only when a trusted proxy sends them."""
+    # A header's last value is the proxy's own. Those before it are whatever its client sent.
+    forwarded = ProxyFix(application, x_for=1, x_proto=1, x_host=int(forwarded_host))
+
+    def by_peer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        peer = ip_address(environ["REMOTE_ADDR"])
+        chosen = forwarded if any(peer in network for network in trusted) else application
+        return chosen(environ, start_response)
+
+    return by_peer
+
+
 class HttpServer:
     def __init__(self, application: WSGIApplication, listener: socket.socket, max_body_bytes: int = 1 << 29) -> None:
         self._channels: dict[int, Any] = {}
@@ -36,7 +54,7 @@ class HttpServer:
             # waitress stores a whole body before the application can refuse it, so far larger ones stop here.
             max_request_body_size=2 * max_body_bytes,
             ident="stoker",
-            clear_untrusted_proxy_headers=False,  # waitress can trust only one address, so stoker.proxies decides
+            clear_untrusted_proxy_headers=False,  # waitress can trust only one address, so `behind_proxies` decides
         )
         self._stopped = False
         self._thread = threading.Thread(target=self._serve, name="http", daemon=True)

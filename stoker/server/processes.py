@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from celery import Celery
 
 from stoker.errors import StokerError
-from stoker.server.http_server import HttpServer, listen
+from stoker.server.http_server import HttpServer, behind_proxies, listen
 from stoker.server.supervisor import Component, supervise
 from stoker.settings import Settings, http_url, is_loopback, variable
 from stoker.state import StateFolder
@@ -186,7 +186,6 @@ def _heartbeat(engine: "Engine", *roles: str) -> Component:
 
 def _api(settings: Settings, engine: "Engine", listener: socket.socket) -> Component:
     from stoker.server import wiring
-    from stoker.server.proxies import behind_proxies
 
     application = wiring.build_api(settings, engine)
     # With no auth, Host is what keeps web pages out. A browser is a loopback peer, and a page can set X-Forwarded-Host.

@@ -7,8 +7,7 @@ import pytest
 import urllib3
 from flask import Flask, request
 
-from stoker.server.http_server import HttpServer, listen
-from stoker.server.proxies import behind_proxies
+from stoker.server.http_server import HttpServer, behind_proxies, listen
 from stoker.settings import load_settings
 from tests.support.compose import SERVICES
 from tests.support.proxies import tls_proxy

@@ -41,14 +41,14 @@ def migrate(
     It exports, adopts and verifies the stack, and only then abandons it there. After an interruption, run it again.
     """
     from stoker.cli.request import stack_fields
-    from stoker.heat_migration.source import Cloud
+    from stoker.client.keystone import Login
     from stoker.heat_migration.steps import Migration
 
     if same_login and (project or token):
         raise StokerError("--same-login contradicts --project and --token")
     fields = stack_fields(None, environments, None, None)
-    cloud = Cloud(from_cloud, from_region)
-    stoker = connect(url, *(cloud.login() if same_login else (project, token)))
+    cloud = Login(from_cloud, from_region)
+    stoker = connect(url, cloud.heat().project, cloud.token()) if same_login else connect(url, project, token)
 
     def say(line: str) -> None:
         typer.echo(printable(line), err=output is Format.JSON)
