@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partialmethod
 from typing import Any
 
 import regex
@@ -53,14 +54,9 @@ class Pattern:
             budget.check()
             raise TooLarge(f"Matching took longer than the limit of {limits.MAX_PATTERN_SECONDS:g} seconds") from None
 
-    def match(self, text: str) -> Any:
-        return self._timed("match", text)
-
-    def search(self, text: str) -> Any:
-        return self._timed("search", text)
-
-    def finditer(self, text: str) -> Any:
-        return self._timed("finditer", text)
+    match = partialmethod(_timed, "match")
+    search = partialmethod(_timed, "search")
+    finditer = partialmethod(_timed, "finditer")
 
     def split(self, text: str, most: int = 0) -> Any:
         return self._timed("split", text, most)

@@ -103,12 +103,10 @@ class _Walk:
 
 
 def _inline(text: str) -> Template | None:
+    if "heat_template_version" not in text and "TemplateFormatVersion" not in text:
+        return None
     try:
-        return (
-            parse_cached(text, "template")
-            if "heat_template_version" in text or "TemplateFormatVersion" in text
-            else None
-        )
+        return parse_cached(text, "template")
     except TemplateError:
         return None
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import product
 
 from app.template.diagnostics import Diagnostic, TemplateError, suggest_or_list
 from app.template.environment.registry import SETTINGS, Registry, is_template_name, overlay
@@ -139,74 +141,36 @@ class _Checker:
 
 def merge_environments(environments: Sequence[Environment], parameters: Mapping[str, Parameter]) -> Environment:
     """Later environments win, unless a merge strategy says to combine a parameter's values."""
-    merger = _Merger(parameters)
-    given: dict[str, Json] = {}
-    defaults: dict[str, Json] = {}
-    registry: dict[str, Json] = {}
-    for environment in environments:
-        merger.merge(given, environment, "parameters")
-        merger.merge(defaults, environment, "parameter_defaults")
-        registry = overlay(registry, environment.registry.to_json())
-    if merger.problems:
-        raise TemplateError(*merger.problems)
+    merged: dict[str, dict[str, Json]] = {"parameters": {}, "parameter_defaults": {}}
+    fixed: dict[str, str] = {}
+    problems = []
+    for environment, (section, values) in product(environments, merged.items()):
+        asked, document = environment.merge_strategies, environment.document
+        for name, value in getattr(environment, section).items():
+            if value is None:
+                continue
+            # The first environment that sets a parameter fixes its strategy, unless a later one names it.
+            strategy = fixed[name] = asked.get(name) or fixed.get(name) or asked.get("default", "overwrite")
+            if name not in parameters or strategy not in ("merge", "deep_merge"):
+                values[name] = value
+                continue
+            try:
+                values[name] = _combine(parameters[name], values.get(name), value, strategy)
+            except ValueError as error:
+                message = f"Invalid merge strategy '{strategy}' for parameter '{name}': {error}"
+                at, path = document.position(section, name, key=True) if document else None, (section, name)
+                problems.append(Diagnostic("bad-merge", message, at, path, heat_type="InvalidMergeStrategyForParam"))
+    if problems:
+        raise TemplateError(*problems)
+    registry: dict[str, Json] = reduce(overlay, (one.registry.to_json() for one in environments), {})
     return Environment(
-        given,
-        defaults,
+        merged["parameters"],
+        merged["parameter_defaults"],
         Registry(registry),
         tuple(dict.fromkeys(name for one in environments for name in one.encrypted_param_names)),
         next((one.event_sinks for one in reversed(environments) if one.event_sinks), ()),
         warnings=tuple(warning for one in environments for warning in one.warnings),
     )
-
-
-def without_unset(stored: Environment, patches: Sequence[Environment]) -> Environment:
-    """In a PATCH, a null takes back a stored default or registry entry, and an empty list the event sinks."""
-    data = stored.to_json()
-    for written in (patch.document.data for patch in patches if patch.document):
-        defaults = written.get("parameter_defaults") or {}
-        unset = {name for name, value in defaults.items() if value is None}
-        data["parameter_defaults"] = {k: v for k, v in data["parameter_defaults"].items() if k not in unset}
-        data["resource_registry"] = _without_nulls_of(data["resource_registry"], written.get("resource_registry"))
-        if written.get("event_sinks") == []:
-            data["event_sinks"] = []
-    return Environment.from_json(data)
-
-
-def _without_nulls_of(entries: Json, patch: Json) -> Json:
-    if not (isinstance(entries, dict) and isinstance(patch, dict)):
-        return entries
-    # A section that is left empty is null too, and takes nothing back.
-    unset = {key for key, value in patch.items() if value is None and not isinstance(entries.get(key), dict)}
-    return {key: _without_nulls_of(value, patch.get(key)) for key, value in entries.items() if key not in unset}
-
-
-class _Merger:
-    def __init__(self, parameters: Mapping[str, Parameter]) -> None:
-        self._parameters = parameters
-        self._strategies: dict[str, str] = {}
-        self.problems: list[Diagnostic] = []
-
-    def merge(self, values: dict[str, Json], environment: Environment, section: str) -> None:
-        strategies = environment.merge_strategies
-        for name, value in getattr(environment, section).items():
-            parameter = self._parameters.get(name)
-            if value is None:
-                continue
-            # The first environment that sets a parameter fixes its strategy, unless a later one names it.
-            strategy = strategies.get(name) or self._strategies.get(name) or strategies.get("default", "overwrite")
-            self._strategies[name] = strategy
-            if parameter is None or strategy not in ("merge", "deep_merge"):
-                values[name] = value
-                continue
-            try:
-                values[name] = _combine(parameter, values.get(name), value, strategy)
-            except ValueError as error:
-                message = f"Invalid merge strategy '{strategy}' for parameter '{name}': {error}"
-                at = environment.document.position(section, name, key=True) if environment.document else None
-                path = (section, name)
-                self.problems.append(
-                    Diagnostic("bad-merge", message, at, path, heat_type="InvalidMergeStrategyForParam")
-                )
 
 
 def _combine(parameter: Parameter, old: Json, new: Json, strategy: str) -> Json:
@@ -230,3 +194,24 @@ def _deep_merge(old: Json, new: Json) -> Json:
     if type(old) is type(new) and type(new) in (list, str):
         return old + new
     return old if new is None else new
+
+
+def without_unset(stored: Environment, patches: Sequence[Environment]) -> Environment:
+    """In a PATCH, a null takes back a stored default or registry entry, and an empty list the event sinks."""
+    data = stored.to_json()
+    for written in (patch.document.data for patch in patches if patch.document):
+        defaults = written.get("parameter_defaults") or {}
+        unset = {name for name, value in defaults.items() if value is None}
+        data["parameter_defaults"] = {k: v for k, v in data["parameter_defaults"].items() if k not in unset}
+        data["resource_registry"] = _without_nulls_of(data["resource_registry"], written.get("resource_registry"))
+        if written.get("event_sinks") == []:
+            data["event_sinks"] = []
+    return Environment.from_json(data)
+
+
+def _without_nulls_of(entries: Json, patch: Json) -> Json:
+    if not (isinstance(entries, dict) and isinstance(patch, dict)):
+        return entries
+    # A section that is left empty is null too, and takes nothing back.
+    unset = {key for key, value in patch.items() if value is None and not isinstance(entries.get(key), dict)}
+    return {key: _without_nulls_of(value, patch.get(key)) for key, value in entries.items() if key not in unset}

@@ -1,7 +1,7 @@
 """Reads the parameters that a template declares, and their groups."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -18,6 +18,7 @@ _CFN_KEYS = (
     *("Type", "Default", "NoEcho", "Description", "ConstraintDescription", "Label"),
     *("AllowedValues", "AllowedPattern", "MinLength", "MaxLength", "MinValue", "MaxValue"),
 )
+_TAKES = {"allowed_values": "a list", "allowed_pattern": "a string", "custom_constraint": "a name"}
 _FITS: dict[type[Constraint], Collection[str]] = {
     Range: ("number",),
     Modulo: ("number",),
@@ -28,75 +29,48 @@ _FITS: dict[type[Constraint], Collection[str]] = {
 }
 
 
-class _BadConstraint(Exception):
-    pass
-
-
 def _numbers(spec: Json, *keys: str) -> list[Json]:
     if not isinstance(spec, dict) or not set(spec) <= set(keys):
-        raise _BadConstraint(f"it takes a map with {' and '.join(keys)}")
+        raise ValueError(f"it takes a map with {' and '.join(keys)}")
     try:
         numbers = [None if spec.get(key) is None else to_number(spec[key]) for key in keys]
     except ValueError:
-        raise _BadConstraint(f"{' and '.join(keys)} must be numbers") from None
+        raise ValueError(f"{' and '.join(keys)} must be numbers") from None
     if any(isinstance(number, float) and math.isnan(number) for number in numbers):
-        raise _BadConstraint(f"{' and '.join(keys)} must be numbers")
+        raise ValueError(f"{' and '.join(keys)} must be numbers")
     if all(number is None for number in numbers):
-        raise _BadConstraint(f"it needs {' or '.join(keys)}")
+        raise ValueError(f"it needs {' or '.join(keys)}")
     return numbers
 
 
-def _range(spec: Json, description: str | None) -> Constraint:
-    least, most = _numbers(spec, "min", "max")
-    return Range(least, most, description)
+def _built(kind: str, spec: Json, description: str | None) -> Constraint:
+    """Raises ValueError or TooLarge."""
+    match kind, spec:
+        case "range", _:
+            least, most = _numbers(spec, "min", "max")
+            return Range(least, most, description)
+        case "length", _:
+            least, most = _numbers(spec, "min", "max")
+            if isinstance(least, float) or isinstance(most, float):
+                raise ValueError("min and max must be integers")
+            return Length(least, most, description)
+        case "modulo", _:
+            step, offset = _numbers(spec, "step", "offset")
+            if step is None or offset is None or step % 1 or offset % 1:
+                raise ValueError("step and offset must both be integers")
+            if abs(offset) >= abs(step) or step * offset < 0:
+                raise ValueError("the offset must be smaller than the step, and have the same sign")
+            return Modulo(step, offset, description)
+        case "allowed_values", list():
+            return AllowedValues(spec, description)
+        case "allowed_pattern", str():
+            Pattern(spec)  # it must compile
+            return AllowedPattern(spec, description)
+        case "custom_constraint", str():
+            return Custom(spec, description)
+    raise ValueError(f"it takes {_TAKES[kind]}")
 
 
-def _length(spec: Json, description: str | None) -> Constraint:
-    least, most = _numbers(spec, "min", "max")
-    if isinstance(least, float) or isinstance(most, float):
-        raise _BadConstraint("min and max must be integers")
-    return Length(least, most, description)
-
-
-def _modulo(spec: Json, description: str | None) -> Constraint:
-    step, offset = _numbers(spec, "step", "offset")
-    if step is None or offset is None or step % 1 or offset % 1:
-        raise _BadConstraint("step and offset must both be integers")
-    if abs(offset) >= abs(step) or step * offset < 0:
-        raise _BadConstraint("the offset must be smaller than the step, and have the same sign")
-    return Modulo(step, offset, description)
-
-
-def _allowed_values(spec: Json, description: str | None) -> Constraint:
-    if not isinstance(spec, list):
-        raise _BadConstraint("it takes a list")
-    return AllowedValues(spec, description)
-
-
-def _allowed_pattern(spec: Json, description: str | None) -> Constraint:
-    if not isinstance(spec, str):
-        raise _BadConstraint("it takes a string")
-    try:
-        Pattern(spec)
-    except (ValueError, TooLarge) as error:
-        raise _BadConstraint(str(error)) from None
-    return AllowedPattern(spec, description)
-
-
-def _custom(spec: Json, description: str | None) -> Constraint:
-    if not isinstance(spec, str):
-        raise _BadConstraint("it takes a name")
-    return Custom(spec, description)
-
-
-_BUILDERS: dict[str, Callable[[Json, str | None], Constraint]] = {
-    "range": _range,
-    "length": _length,
-    "modulo": _modulo,
-    "allowed_values": _allowed_values,
-    "allowed_pattern": _allowed_pattern,
-    "custom_constraint": _custom,
-}
 # A constraint as written: its kind, its argument, its description and its place.
 _Written = tuple[str, Json, Json, Path]
 
@@ -189,10 +163,10 @@ class Declarations:
 
     def _constraint(self, parameter: Parameter, kind: str, spec: Json, note: Json, path: Path) -> Constraint | None:
         try:
-            constraint = _BUILDERS[kind](spec, None if note is None else str(note))
+            constraint = _built(kind, spec, None if note is None else str(note))
             if parameter.type not in _FITS[type(constraint)]:
-                raise _BadConstraint(f"it does not apply to a parameter of type {parameter.type}")
-        except _BadConstraint as error:
+                raise ValueError(f"it does not apply to a parameter of type {parameter.type}")
+        except (ValueError, TooLarge) as error:
             self._report(f"Invalid {kind} constraint for parameter {parameter.name}: {error}", path)
             return None
         if isinstance(constraint, Custom) and spec not in CUSTOM_CONSTRAINTS:

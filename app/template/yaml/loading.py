@@ -32,17 +32,18 @@ class ParsedDocument:
     file: str
     size: int = 0  # with its aliases expanded
     warnings: tuple[Diagnostic, ...] = ()
-    _outline: YamlOutline | None = field(default=None, repr=False)
+    _outline: tuple[Json, Spots] | None = field(default=None, repr=False)  # the data as YAML read it, and its spots
 
     def position(self, *path: str | int, key: bool = False) -> Position | None:
         """Where the item's value (or its key) starts; for an absent item, the key of its nearest parent."""
         if self._outline is None:
             return None
-        node, found, exact = self._outline.root, ((1, 1), (1, 1)), True
+        node, all_spots = self._outline
+        found, exact = ((1, 1), (1, 1)), True
         for step in path:
             if isinstance(node, list) and isinstance(step, str) and step.isdecimal():
                 step = int(step)
-            spots = self._outline.spots.get(id(node), {}) if isinstance(node, (dict, list)) else {}
+            spots = all_spots.get(id(node), {}) if isinstance(node, (dict, list)) else {}
             if step not in spots:
                 exact = False
                 break
@@ -64,12 +65,6 @@ class ParsedDocument:
         return Diagnostic(code, message, at, tuple(map(str, path)), hint, severity, heat_type)
 
 
-@dataclass(frozen=True)
-class YamlOutline:
-    root: Json
-    spots: Spots
-
-
 def _text_of(data: bytes, file: str) -> str:
     try:
         return decode(data)
@@ -87,7 +82,8 @@ def _end_of(text: str, file: str) -> Position:
 def load_document(source: Source, file: str) -> ParsedDocument:
     """An empty file gives an empty map; anything else but a map is refused."""
     if isinstance(source, Mapping):
-        return _from_mapping(source, file)
+        size = _checked_size(data := dict(source))
+        return ParsedDocument(_plain_copy(data), file, size)
     if not isinstance(source, (str, bytes)):
         raise _not_a_map(source, None)
     if len(source) > limits.MAX_DOCUMENT_SIZE:
@@ -119,12 +115,6 @@ def _checked_size(data: Json) -> int:
         raise TemplateError(unreadable("limit", str(error), None)) from None
 
 
-def _from_mapping(source: Mapping[str, Any], file: str) -> ParsedDocument:
-    data = dict(source)
-    size = _checked_size(data)
-    return ParsedDocument(_plain_copy(data), file, size)
-
-
 def _plain_copy(value: Any) -> Json:
     if value is None or isinstance(value, (str, int, float)):
         return value
@@ -151,7 +141,7 @@ def _from_json(text: str, file: str) -> ParsedDocument | None:
         reader = YamlReader(tame, file).read()
     except (yaml.YAMLError, TemplateError):
         return ParsedDocument(data, file, size)
-    return ParsedDocument(data, file, size, tuple(reader.warnings), YamlOutline(reader.data, reader.spots))
+    return ParsedDocument(data, file, size, tuple(reader.warnings), (reader.data, reader.spots))
 
 
 def _from_yaml(text: str, file: str) -> ParsedDocument:
@@ -164,7 +154,7 @@ def _from_yaml(text: str, file: str) -> ParsedDocument:
         raise TemplateError(_syntax_error(error, text, file)) from None
     budget.charge(reader.size)
     data = {} if reader.data is None else reader.data
-    return ParsedDocument(data, file, reader.size, tuple(reader.warnings), YamlOutline(data, reader.spots))
+    return ParsedDocument(data, file, reader.size, tuple(reader.warnings), (data, reader.spots))
 
 
 def _syntax_error(error: yaml.YAMLError, text: str, file: str) -> Diagnostic:
