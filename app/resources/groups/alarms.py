@@ -3,11 +3,6 @@
 from app.contract import InvalidSignal, Json
 
 
-def is_resolved_notice(body: Json) -> bool:
-    """Alertmanager sends one to the same URL as the alert. Aodh has URLs of their own for each state."""
-    return not_firing(body) == "resolved"
-
-
 def not_firing(body: Json) -> str | None:
     """The alarm's state, if the body says that it is anything but firing. Aodh, Ceilometer and Alertmanager differ."""
     if not isinstance(body, dict | None):

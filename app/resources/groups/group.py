@@ -21,8 +21,7 @@ class Group(StackResource, GroupShape, Signalled):
     def check_create_complete(self, ctx: Context, state: Json) -> bool | NotYet:
         return Rollout(self, ctx).advance()
 
-    def check_update_complete(self, ctx: Context, state: Json) -> bool | NotYet:
-        return Rollout(self, ctx).advance()
+    check_update_complete = check_create_complete
 
     def check_reconcile_complete(self, ctx: Context, state: Json) -> bool | NotYet:
         return Upkeep(self, ctx).advance(Cycle.from_json(state or {}))

@@ -6,11 +6,10 @@ from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field, ValidationError
 
-from app.contract import Context, Kind, OnChange, Property, Unreadable
+from app.contract import Context, Kind, Unreadable
+from app.resources.base.properties import updatable
 
-BASE_URL = Property(
-    Kind.STRING, "Prometheus's base URL, under `STOKER_FETCH_ALLOW`.", required=True, on_change=OnChange.UPDATE
-)
+BASE_URL = updatable(Kind.STRING, "Prometheus's base URL, under `STOKER_FETCH_ALLOW`.", required=True)
 
 
 class _Series(BaseModel):

@@ -10,7 +10,6 @@ from app.contract import (
     Context,
     Json,
     Kind,
-    OnChange,
     Problem,
     Property,
     Range,
@@ -21,6 +20,7 @@ from app.planning.groups.capacity import Capacity, TemplateSizes
 from app.planning.groups.history import Cause, Reason
 from app.planning.groups.next_batch import Target
 from app.planning.groups.scaling import Sizes
+from app.resources.base.properties import updatable
 from app.resources.groups.commands import sizes_of
 from app.resources.groups.group import Group
 from app.resources.groups.history import record_change
@@ -28,23 +28,17 @@ from app.resources.groups.members import LARGEST_GROUP
 from app.resources.groups.state import GroupState
 
 _MOST_EARLIER = 8  # updates of the sizes that may fail in a row, without a rollback, and still be undone
-COOLDOWN = Property(
-    Kind.NUMBER,
-    "Seconds after scaling in which signals are ignored.",
-    constraints=[Range(0, 10**9)],
-    on_change=OnChange.UPDATE,
-)
-DRAIN_TIMEOUT = Property(
+COOLDOWN = updatable(Kind.NUMBER, "Seconds after scaling in which signals are ignored.", constraints=[Range(0, 10**9)])
+DRAIN_TIMEOUT = updatable(
     Kind.NUMBER,
     "Before a member is removed, wait up to this many seconds for a signal that it has drained.",
     constraints=[Range(0)],
-    on_change=OnChange.UPDATE,
 )
 
 
 def size_property(description: str, *, required: bool = True) -> Property:
     limits = [Range(0, LARGEST_GROUP)]
-    return Property(Kind.INTEGER, description, required=required, constraints=limits, on_change=OnChange.UPDATE)
+    return updatable(Kind.INTEGER, description, required=required, constraints=limits)
 
 
 class ScalableGroup(Group):

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from app.contract import AllowedPattern, Json, Kind, Length, OnChange, Property, Range
+from app.contract import AllowedPattern, Json, Kind, Length, Property, Range
 from app.planning.groups.next_batch import Policy
 from app.planning.groups.pacing import Checkpoint, Metric, Pace
 from app.planning.groups.scaling import Healing, amount_of
+from app.resources.base.properties import updatable
 from app.resources.groups.prometheus import BASE_URL
 
 
@@ -60,7 +61,7 @@ ROLLING = Property(
 BATCH_CREATE = Property(
     Kind.MAP, "Create the members in batches.", keys={"max_batch_size": BATCH_SIZE, "pause_time": _PAUSE}
 )
-SELF_HEALING = Property(
+SELF_HEALING = updatable(
     Kind.MAP,
     "Probe the members, and repair those that fail. `{}` turns it on with the defaults.",
     keys={
@@ -75,7 +76,6 @@ SELF_HEALING = Property(
         "period": _seconds("The seconds over which `max_replacements` counts.", 60),
         "max_unhealthy": amount("With more than this failing, and more than one, nothing is repaired.", default="50%"),
     },
-    on_change=OnChange.UPDATE,
 )
 
 

@@ -18,7 +18,6 @@ from app.contract import (
     Kind,
     LiveReadable,
     NotYet,
-    OnChange,
     Problem,
     Property,
     Range,
@@ -30,6 +29,7 @@ from app.contract import (
     Verdict,
     is_known,
 )
+from app.resources.base.properties import updatable
 from app.resources.haproxy import commands, endpoint
 from app.resources.haproxy.commands import Checks, Health, Live, Mode, ServerId, Wanted
 from app.resources.haproxy.endpoint import Endpoint
@@ -41,7 +41,7 @@ _SUSPENDED = "suspended"  # a key of `ctx.data`
 
 
 def _limit(description: str, default: float) -> Property:
-    return Property(Kind.NUMBER, description, default=default, constraints=[Range(0)], on_change=OnChange.UPDATE)
+    return updatable(Kind.NUMBER, description, default=default, constraints=[Range(0)])
 
 
 class Server(ResourceType, LiveReadable, CarriesTraffic):
@@ -66,9 +66,7 @@ class Server(ResourceType, LiveReadable, CarriesTraffic):
         ),
         "address": Property(Kind.STRING, "The server's IP address.", required=True),
         "port": Property(Kind.INTEGER, "The server's port.", required=True, constraints=[Range(1, 65535)]),
-        "weight": Property(
-            Kind.INTEGER, "Its share of the traffic.", default=1, constraints=[Range(0, 256)], on_change=OnChange.UPDATE
-        ),
+        "weight": updatable(Kind.INTEGER, "Its share of the traffic.", default=1, constraints=[Range(0, 256)]),
         "check_interval": Property(
             Kind.NUMBER, "Seconds between health checks.", default=2, constraints=[Range(0.1, 3600)]
         ),

@@ -115,11 +115,10 @@ class RemoteStack(ResourceType, RunsRemotely):
             remote_stack = ownership.lost_stack() if ctx.data.get("unrecovered") else ownership.own_stack()
             if remote_stack is None or remote_stack.status == DELETED:
                 ctx.physical_id = region.create(ownership.free_name(), _definition(ctx) | {"tags": ownership.tags()})
-            elif ctx.action is Action.UPDATE:
-                more = {"tags": ownership.tags(remote_stack), "converge": ctx.parent_stack.converging or None}
-                region.update(remote_stack, _definition(ctx) | more)
-                ctx.physical_id = remote_stack.id
-            else:  # an earlier attempt made it
+            else:  # an earlier operation, or an earlier attempt, made it
+                if ctx.action is Action.UPDATE:
+                    more = {"tags": ownership.tags(remote_stack), "converge": ctx.parent_stack.converging or None}
+                    region.update(remote_stack, _definition(ctx) | more)
                 ctx.physical_id = remote_stack.id
             ctx.data.pop("unrecovered", None)
         return Asked(Action.UPDATE).to_json()

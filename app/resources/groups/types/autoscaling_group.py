@@ -14,7 +14,6 @@ from app.contract import (
     NestedResources,
     OnChange,
     Problem,
-    Property,
     Resource,
     UnknownAttribute,
     select_path,
@@ -24,6 +23,7 @@ from app.contract.schema import conform
 from app.planning.groups.next_batch import Policy
 from app.planning.groups.pacing import Pace
 from app.resources.base.nested_stack import RESOURCE_PREFIX, member_name
+from app.resources.base.properties import updatable
 from app.resources.groups import analysis
 from app.resources.groups.members import KEEPING, MEMBER_DEFINITION, built, member_spec, of_each, of_one, sample
 from app.resources.groups.scalable import COOLDOWN, DRAIN_TIMEOUT, ScalableGroup, size_property
@@ -38,12 +38,11 @@ class AutoScalingGroup(ScalableGroup, ImpliesDependencies):
     name = "OS::Heat::AutoScalingGroup"
     member_property = "resource"
     properties = {
-        "resource": Property(
+        "resource": updatable(
             Kind.MAP,
             "What each member is: `type`, `properties`, `metadata`, `deletion_policy` and a `description`. The group "
             "waits for those resources of its own stack that `depends_on` names.",
             required=True,
-            on_change=OnChange.UPDATE,
         ),
         "min_size": size_property("The fewest members."),
         "max_size": size_property("The most members."),

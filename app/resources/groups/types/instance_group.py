@@ -15,7 +15,6 @@ from app.contract import (
     Kind,
     Length,
     MemberSpec,
-    OnChange,
     Property,
     Resource,
     ResourceFailed,
@@ -25,6 +24,7 @@ from app.contract import (
 from app.planning.groups.next_batch import DRIFTED_REVISION, Policy, Target
 from app.planning.groups.pacing import Pace
 from app.resources.base.names import shortened
+from app.resources.base.properties import updatable
 from app.resources.groups.members import built, of_each
 from app.resources.groups.scalable import DRAIN_TIMEOUT, ScalableGroup, size_property
 from app.resources.groups.schema import BATCH_SIZE, CONTROL_KEYS, IN_SERVICE, SELF_HEALING, rolling_policy
@@ -54,9 +54,7 @@ INSTANCE_PROPERTIES = {
     "AvailabilityZones": Property(
         Kind.LIST, "Has no effect, as Heat documents, but a change replaces the group.", required=True
     ),
-    "LaunchConfigurationName": Property(
-        Kind.STRING, "A reference to a launch configuration.", required=True, on_change=OnChange.UPDATE
-    ),
+    "LaunchConfigurationName": updatable(Kind.STRING, "A reference to a launch configuration.", required=True),
     "LoadBalancerNames": Property(
         Kind.LIST,
         "Must be empty.",

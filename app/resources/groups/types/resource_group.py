@@ -14,7 +14,6 @@ from app.contract import (
     Length,
     MemberSpec,
     NestedResources,
-    OnChange,
     Property,
     Range,
     Resource,
@@ -24,6 +23,7 @@ from app.contract import (
 from app.planning.groups.next_batch import Policy, Target
 from app.planning.groups.pacing import Pace
 from app.resources.base.nested_stack import RESOURCE_PREFIX, member_name
+from app.resources.base.properties import updatable
 from app.resources.groups.group import Group
 from app.resources.groups.members import LARGEST_GROUP, MEMBER_DEFINITION, built, member_spec, of_each, of_one, sample
 from app.resources.groups.schema import BATCH_CREATE, ROLLING, SELF_HEALING, creation_policy, rolling_policy
@@ -70,23 +70,15 @@ class ResourceGroup(IndexedMembers, Group):
     name = "OS::Heat::ResourceGroup"
     member_property = "resource_def"
     properties = {
-        "count": Property(
-            Kind.INTEGER,
-            "How many members.",
-            default=1,
-            constraints=[Range(0, LARGEST_GROUP)],
-            on_change=OnChange.UPDATE,
-        ),
-        "resource_def": Property(
-            Kind.MAP, "What each member is.", required=True, keys=MEMBER_DEFINITION, on_change=OnChange.UPDATE
-        ),
+        "count": updatable(Kind.INTEGER, "How many members.", default=1, constraints=[Range(0, LARGEST_GROUP)]),
+        "resource_def": updatable(Kind.MAP, "What each member is.", required=True, keys=MEMBER_DEFINITION),
         "index_var": Property(
             Kind.STRING,
             "This text, in the members' properties, is replaced by the member's name.",
             default="%index%",
             constraints=[Length(3)],
         ),
-        "removal_policies": Property(
+        "removal_policies": updatable(
             Kind.LIST,
             "Members to remove. Their names are not used again, and new members keep up the count.",
             default=[],
@@ -95,14 +87,12 @@ class ResourceGroup(IndexedMembers, Group):
                 "One list of members.",
                 keys={"resource_list": Property(Kind.LIST, "Names, or what `get_resource` gives.", default=[])},
             ),
-            on_change=OnChange.UPDATE,
         ),
-        "removal_policies_mode": Property(
+        "removal_policies_mode": updatable(
             Kind.STRING,
             "`append` adds to the members removed before; `update` forgets those.",
             default="append",
             constraints=[AllowedValues(("append", "update"))],
-            on_change=OnChange.UPDATE,
         ),
     }
     update_policy = {"rolling_update": ROLLING, "batch_create": BATCH_CREATE, "self_healing": SELF_HEALING}
@@ -172,13 +162,9 @@ class ResourceGroup(IndexedMembers, Group):
         return Target(size, revision_of, dict.fromkeys(islice(self.spare_names(ctx), size)))
 
     def policy(self, ctx: Context, size: int) -> tuple[Policy, Pace]:
-        return indexed_policy(ctx, size)
-
-
-def indexed_policy(ctx: Context, size: int) -> tuple[Policy, Pace]:
-    if ctx.action is Action.CREATE and (batches := ctx.update_policy.get("batch_create")):
-        return creation_policy(batches, size)
-    return rolling_policy(ctx.update_policy.get("rolling_update"), size)
+        if ctx.action is Action.CREATE and (batches := ctx.update_policy.get("batch_create")):
+            return creation_policy(batches, size)
+        return rolling_policy(ctx.update_policy.get("rolling_update"), size)
 
 
 def _indexed(definition: Json, marker: Json, name: str) -> Json:

@@ -13,7 +13,6 @@ from app.contract import (
     InvalidSignal,
     Json,
     Kind,
-    OnChange,
     Problem,
     Property,
     Range,
@@ -23,26 +22,18 @@ from app.contract import (
 )
 from app.planning.groups.history import Cause, Reason
 from app.planning.groups.scaling import AdjustmentType
-from app.resources.groups.alarms import is_resolved_notice
+from app.resources.base.properties import updatable
+from app.resources.groups.alarms import not_firing
 from app.resources.groups.commands import scale
 from app.resources.groups.scalable import COOLDOWN
 
 
 def policy_schema(keys: tuple[str, ...], types: Mapping[str, AdjustmentType]) -> dict[str, Property]:
-    update = OnChange.UPDATE
     schemas = (
         Property(Kind.STRING, "A reference to the group.", required=True),
-        Property(
-            Kind.STRING,
-            "What the amount means.",
-            required=True,
-            constraints=[AllowedValues(tuple(types))],
-            on_change=update,
-        ),
-        Property(Kind.NUMBER, "The amount.", required=True, constraints=[Range(-(10**9), 10**9)], on_change=update),
-        Property(
-            Kind.INTEGER, "The fewest members that a percentage changes.", constraints=[Range(0)], on_change=update
-        ),
+        updatable(Kind.STRING, "What the amount means.", required=True, constraints=[AllowedValues(tuple(types))]),
+        updatable(Kind.NUMBER, "The amount.", required=True, constraints=[Range(-(10**9), 10**9)]),
+        updatable(Kind.INTEGER, "The fewest members that a percentage changes.", constraints=[Range(0)]),
         replace(COOLDOWN, description="The cooldown that follows, in place of the group's."),
     )
     return dict(zip(keys, schemas, strict=True))
@@ -95,7 +86,8 @@ class ScalingPolicy(ResourceType, Signalled, HasTarget):
         return resource.data.get("group")
 
     def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
-        if is_resolved_notice(body):
+        # Alertmanager sends this notice to the same URL as the alert. Aodh has URLs of their own for each state.
+        if not_firing(body) == "resolved":
             return "Signal ignored: the alarm is resolved"
         if not isinstance(members_to_remove := (body or {}).get("members", []), list):
             raise InvalidSignal('"members" must be a list of members.')

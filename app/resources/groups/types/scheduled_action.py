@@ -16,7 +16,6 @@ from app.contract import (
     Json,
     Kind,
     ListsFirings,
-    OnChange,
     Problem,
     Property,
     Range,
@@ -28,6 +27,7 @@ from app.contract import (
 )
 from app.planning.groups.history import Cause, Reason
 from app.planning.schedules import Schedule, instant
+from app.resources.base.properties import updatable
 from app.resources.groups.commands import require_autoscaling_group, resize
 from app.resources.groups.scalable import size_property
 from app.resources.groups.schedule_bounds import bounds_of, reinstate, withdraw
@@ -43,7 +43,7 @@ _ON_TIME_SECONDS = 30  # a firing that is this late was not missed, whatever `ca
 
 def _text(description: str, default: str | None = None, rule: str | None = None) -> Property:
     rules = [Custom(rule)] if rule else []
-    return Property(Kind.STRING, description, default=default, constraints=rules, on_change=OnChange.UPDATE)
+    return updatable(Kind.STRING, description, default=default, constraints=rules)
 
 
 class ScheduledAction(ResourceType, Scheduled, ListsFirings, HasTarget):
@@ -57,12 +57,11 @@ class ScheduledAction(ResourceType, Scheduled, ListsFirings, HasTarget):
         "at": _text("The one time to fire, in ISO 8601, in place of `cron`."),
         "start_time": _text("It does not fire before this time."),
         "end_time": _text("It does not fire after this time."),
-        "catch_up": Property(
+        "catch_up": updatable(
             Kind.NUMBER,
             "After downtime, the latest missed firing runs if it is at most this many seconds old.",
             default=3600,
             constraints=[Range(0, 7 * 24 * 3600)],
-            on_change=OnChange.UPDATE,
         ),
         # An AWS policy's reference is its signed URL.
         "policy": replace(_text("A reference to the scaling policy to trigger."), secret=True),

@@ -12,7 +12,6 @@ from app.contract import (
     Kind,
     MemberSpec,
     NestedResources,
-    OnChange,
     Problem,
     Property,
     Resource,
@@ -22,6 +21,7 @@ from app.planning.groups.next_batch import Policy, Target
 from app.planning.groups.pacing import Pace
 from app.planning.groups.scaling import amount_of
 from app.resources.base.nested_stack import RESOURCE_PREFIX, member_name
+from app.resources.base.properties import updatable
 from app.resources.groups.group import Group
 from app.resources.groups.members import of_each, of_one
 from app.resources.groups.schema import BATCH_CREATE
@@ -35,9 +35,7 @@ class SoftwareDeploymentGroup(Group):
     aliases = ("OS::Heat::SoftwareDeployments",)
     member_type: ClassVar[str] = SoftwareDeployment.name
     properties = {
-        "servers": Property(
-            Kind.MAP, "The servers' ids. Each key names a deployment.", required=True, on_change=OnChange.UPDATE
-        ),
+        "servers": updatable(Kind.MAP, "The servers' ids. Each key names a deployment.", required=True),
         **DEPLOYMENT_PROPERTIES,
     }
     validate_ignores = tuple(DEPLOYMENT_PROPERTIES)
@@ -53,7 +51,11 @@ class SoftwareDeploymentGroup(Group):
     }
 
     def validate(self, properties: Mapping[str, Json]) -> Iterator[Problem]:
-        return _bad_servers(properties["servers"])
+        for name, server in properties["servers"].items():
+            if name == "" or "/" in str(name) or not str(name).isprintable():
+                yield Problem(f"{name!r} cannot name a resource: use printable text with no '/'.", ("servers",))
+            elif not isinstance(server, str | int):
+                yield Problem("A server's id must be a string.", ("servers", name))
 
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> NestedResources:
         servers = {"0": UNKNOWN} if properties["servers"] is UNKNOWN else properties["servers"]
@@ -100,11 +102,3 @@ class SoftwareDeploymentGroup(Group):
 
 def _servers(ctx: Context) -> dict[str, Json]:
     return {str(name): server for name, server in ctx.properties["servers"].items()}
-
-
-def _bad_servers(servers: Mapping[str, Json]) -> Iterator[Problem]:
-    for name, server in servers.items():
-        if name == "" or "/" in str(name) or not str(name).isprintable():
-            yield Problem(f"{name!r} cannot name a resource: use printable text with no '/'.", ("servers",))
-        elif not isinstance(server, str | int):
-            yield Problem("A server's id must be a string.", ("servers", name))

@@ -11,7 +11,6 @@ from app.contract import (
     Json,
     Kind,
     NotYet,
-    OnChange,
     Problem,
     Property,
     Range,
@@ -22,6 +21,7 @@ from app.contract import (
 from app.planning.groups.history import Cause, Reason, Sample
 from app.planning.groups.scaling import SECONDS_BETWEEN_GROWTH_RETRIES
 from app.planning.groups.tracking import Advice, History, Tracking, advise, agreed_size
+from app.resources.base.properties import updatable
 from app.resources.groups import prometheus
 from app.resources.groups.commands import capacity_of, require_autoscaling_group, resize, start_scaling
 from app.resources.groups.history import forget_samples, record_samples
@@ -36,7 +36,7 @@ _MOST_UNSTORED = 20
 
 def _seconds(description: str, default: float, least: float = 0) -> Property:
     limits = [Range(least, 24 * 3600)]
-    return Property(Kind.NUMBER, description, default=default, constraints=limits, on_change=OnChange.UPDATE)
+    return updatable(Kind.NUMBER, description, default=default, constraints=limits)
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,13 @@ class TargetTracking(ResourceType):
     properties = {
         "group": Property(Kind.STRING, "A reference to the group.", required=True),
         "prometheus": prometheus.BASE_URL,
-        "query": Property(Kind.STRING, "PromQL that gives one number.", required=True, on_change=OnChange.UPDATE),
-        "target": Property(Kind.NUMBER, "The load for one member.", required=True, on_change=OnChange.UPDATE),
-        "measures": Property(
+        "query": updatable(Kind.STRING, "PromQL that gives one number.", required=True),
+        "target": updatable(Kind.NUMBER, "The load for one member.", required=True),
+        "measures": updatable(
             Kind.STRING,
             "Whether the query gives the whole group's load, or that of an average member.",
             default="total",
             constraints=[AllowedValues(("total", "average"))],
-            on_change=OnChange.UPDATE,
         ),
         "interval": _seconds("Seconds between readings.", 15, least=1),
         "scale_in_window": _seconds("It keeps the most members that it needed in this many seconds.", 300),
