@@ -1,6 +1,5 @@
 """What a view knows about the request that it is serving."""
 
-from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +15,7 @@ from api.http.rate_limit import FailureLimit, RateLimit
 from api.http.responses import Urls
 from app.service.caller import Caller
 from app.service.errors import ServiceError
-from app.service.interface import Filters, Page, Runtime, StackRow
+from app.service.interface import Runtime, StackRow
 from app.service.stacks import queries
 from app.service.stacks.commands import StackCommands
 
@@ -110,14 +109,3 @@ def root_url() -> str:
 
 def urls() -> Urls:
     return Urls(root_url(), g.project)
-
-
-def page_of(query: Mapping[str, Any], sortable: Mapping[str, str]) -> Page:
-    """As in Heat, an unknown sort key is ignored, and the newest come first unless an order is asked for."""
-    keys = [sortable[key] for key in query.get("sort_keys", ()) if key in sortable]
-    descending = query.get("sort_dir", "asc" if keys else "desc") == "desc"
-    return Page(query.get("limit"), query.get("marker"), keys, descending)
-
-
-def filters_of(query: Mapping[str, Any], names: Mapping[str, str]) -> Filters:
-    return {column: query[key] for key, column in names.items() if query.get(key)}

@@ -7,13 +7,10 @@ from marshmallow import fields, validate
 
 from api.http.fields import Flag
 from api.http.responses import timestamp
+from api.http.schemas import about, nullable
 from app.planning.groups.history import Cause
 from app.planning.groups.pacing import Stage
 from app.service.groups.groups import ABORTED, FAILED
-
-
-def _about(text: str, *, null: bool = False) -> dict[str, Any]:
-    return {"allow_none": null, "metadata": {"description": text}}
 
 
 class _Time(fields.String):
@@ -36,9 +33,11 @@ class TargetsQuery(Schema):
     attribute = fields.String(
         load_default="address",
         validate=validate.Length(1, 255),
-        **_about("The members' attribute that has their address or URL. Dots lead into it."),
+        **about("The members' attribute that has their address or URL. Dots lead into it."),
     )
-    port = fields.Integer(load_default=None, validate=validate.Range(1, 65535), **_about("The port to scrape."))
+    port = fields.Integer(
+        load_default=None, allow_none=False, validate=validate.Range(1, 65535), **about("The port to scrape.")
+    )
 
 
 class ScrapeTarget(Schema):
@@ -47,32 +46,32 @@ class ScrapeTarget(Schema):
 
 
 class RolloutBody(Schema):
-    group = fields.String(load_default=None, **_about("A group's path. By default, every rolling group.", null=True))
+    group = fields.String(load_default=None, **nullable("A group's path. By default, every rolling group."))
 
 
 class AbortBody(RolloutBody):
-    rollback = Flag(load_default=True, **_about("Roll the stack back, whatever its own setting. If not, it fails."))
+    rollback = Flag(load_default=True, **about("Roll the stack back, whatever its own setting. If not, it fails."))
 
 
 class ApproveBody(RolloutBody):
-    checkpoint = fields.Integer(required=True, strict=True, **_about("Its size: the rollout's `checkpoint`."))
-    revision = fields.String(load_default=None, **_about("Approve only the revision that starts so.", null=True))
+    checkpoint = fields.Integer(required=True, strict=True, **about("Its size: the rollout's `checkpoint`."))
+    revision = fields.String(load_default=None, **nullable("Approve only the revision that starts so."))
 
 
 class MembersBody(Schema):
     members = fields.List(
-        fields.String(), required=True, validate=validate.Length(min=1), **_about("Names, physical ids or references.")
+        fields.String(), required=True, validate=validate.Length(min=1), **about("Names, physical ids or references.")
     )
 
 
 class RemoveBody(MembersBody):
-    keep_size = Flag(load_default=False, **_about("Add new members in their place."))
+    keep_size = Flag(load_default=False, **about("Add new members in their place."))
 
 
 class GroupMember(Schema):
     name = fields.String()
     physical_resource_id = fields.String(allow_none=True)
-    revision = fields.String(**_about("A hash of its definition; null until it is built.", null=True))
+    revision = fields.String(**nullable("A hash of its definition; null until it is built."))
     state = _one_of("serving", "changing", "unhealthy", "suspended", "draining", "leaving")
     status = fields.String()
     status_reason = fields.String()
@@ -82,42 +81,42 @@ class GroupMember(Schema):
 
 
 class RolloutCheckpoint(Schema):
-    size = fields.Integer(**_about("It holds when this many members are up to date."))
-    hold = fields.Float(attribute="hold_seconds", **_about("Seconds; null holds until it is approved.", null=True))
+    size = fields.Integer(**about("It holds when this many members are up to date."))
+    hold = fields.Float(attribute="hold_seconds", **nullable("Seconds; null holds until it is approved."))
 
 
 class Rollout(Schema):
     running = fields.Boolean()
     stage = _one_of(*Stage, ABORTED, FAILED)
     revision = fields.String(
-        attribute="progress.revision", **_about("What members are brought to. With %index%, it is that of member 0.")
+        attribute="progress.revision", **about("What members are brought to. With %index%, it is that of member 0.")
     )
     rolling_back = fields.Boolean(attribute="progress.undoing")
     paused = fields.Boolean(
-        attribute="progress.paused", **_about("True as soon as it is asked for; the stage follows when the batch ends.")
+        attribute="progress.paused", **about("True as soon as it is asked for; the stage follows when the batch ends.")
     )
     batches = fields.Integer(attribute="progress.batches")
-    up_to_date = fields.Integer(attribute="progress.up_to_date", **_about("As of the last batch that ended."))
+    up_to_date = fields.Integer(attribute="progress.up_to_date", **about("As of the last batch that ended."))
     size = fields.Integer(attribute="progress.size")
     hold_until = _Time("When it goes on by itself.", attribute="progress.until")
     checkpoint = fields.Integer(
-        attribute="progress.checkpoint", **_about("The size of the checkpoint that holds it.", null=True)
+        attribute="progress.checkpoint", **nullable("The size of the checkpoint that holds it.")
     )
     next_checkpoint = fields.Nested(RolloutCheckpoint, allow_none=True)
     abort_reason = fields.String(attribute="progress.abort", allow_none=True)
 
 
 class Group(Schema):
-    path = fields.String(**_about("Resource names from the stack down, with / between them."))
+    path = fields.String(**about("Resource names from the stack down, with / between them."))
     type = fields.String(attribute="row.type")
     status = fields.String()
     status_reason = fields.String(attribute="row.reason")
-    size = fields.Integer(**_about("How many members it should have."))
-    autoscaling = fields.Boolean(**_about("Whether it has bounds and a history."))
+    size = fields.Integer(**about("How many members it should have."))
+    autoscaling = fields.Boolean(**about("Whether it has bounds and a history."))
     min_size = fields.Integer(
         attribute="sizes.smallest",
         dump_default=None,
-        **_about("Null for a reader, if either bound is hidden.", null=True),
+        **nullable("Null for a reader, if either bound is hidden."),
     )
     max_size = fields.Integer(attribute="sizes.largest", dump_default=None, allow_none=True)
     current_size = fields.Integer()
@@ -125,50 +124,50 @@ class Group(Schema):
     scaling = fields.Boolean()
     cooldown_until = _Time("Scaling policies are ignored until then.")
     self_healing = _one_of("on", "off", "stopped", attribute="healing")
-    rollout = fields.Nested(Rollout, **_about("The one that is running, or the last one.", null=True))
-    members = fields.List(fields.Nested(GroupMember), **_about("Oldest first."))
+    rollout = fields.Nested(Rollout, **nullable("The one that is running, or the last one."))
+    members = fields.List(fields.Nested(GroupMember), **about("Oldest first."))
 
 
 class SizeChange(Schema):
     at = fields.Float(attribute="change.at")
-    previous_size = fields.Integer(attribute="change.previous_size", **_about("Null for a new group.", null=True))
+    previous_size = fields.Integer(attribute="change.previous_size", **nullable("Null for a new group."))
     size = fields.Integer(attribute="change.sizes.size")
     min_size = fields.Integer(
         attribute="bounds.smallest",
         dump_default=None,
-        **_about("Null for a reader, if the group was given a secret.", null=True),
+        **nullable("Null for a reader, if the group was given a secret."),
     )
     max_size = fields.Integer(attribute="bounds.largest", dump_default=None, allow_none=True)
     cause = _one_of(*Cause, attribute="change.reason.cause")
-    by = fields.String(attribute="change.reason.by", **_about("The name of the policy or the schedule.", null=True))
+    by = fields.String(attribute="change.reason.by", **nullable("The name of the policy or the schedule."))
     detail = fields.String(
         attribute="change.reason.detail",
-        **_about("The arithmetic, the members, or the policy that was triggered.", null=True),
+        **nullable("The arithmetic, the members, or the policy that was triggered."),
     )
 
 
 class MetricSample(Schema):
     at = fields.Float()
-    value = fields.Float(**_about("Null begins a gap, which lasts until the next value.", null=True))
+    value = fields.Float(**nullable("Null begins a gap, which lasts until the next value."))
     target = fields.Float()
 
 
 class GroupMetric(Schema):
-    policy = fields.String(**_about("The name of a Stoker::TargetTracking."))
+    policy = fields.String(**about("The name of a Stoker::TargetTracking."))
     measures = _one_of("total", "average")
-    withheld = fields.Boolean(**_about("Samples that were computed from a secret are left out for a reader."))
-    samples = fields.List(fields.Nested(MetricSample), **_about("Oldest first. Older ones are thinned."))
+    withheld = fields.Boolean(**about("Samples that were computed from a secret are left out for a reader."))
+    samples = fields.List(fields.Nested(MetricSample), **about("Oldest first. Older ones are thinned."))
 
 
 class GroupHistory(Schema):
-    now = fields.Float(**_about("Times here are seconds since the epoch."))
-    changes = fields.List(fields.Nested(SizeChange), **_about("Oldest first."))
+    now = fields.Float(**about("Times here are seconds since the epoch."))
+    changes = fields.List(fields.Nested(SizeChange), **about("Oldest first."))
     metrics = fields.List(fields.Nested(GroupMetric))
 
 
 class GroupResult(Schema):
     group = fields.String()
-    result = fields.String(**_about("What it did, in the words of the event that it left."))
+    result = fields.String(**about("What it did, in the words of the event that it left."))
 
 
 class ScheduleTarget(Schema):
@@ -177,7 +176,7 @@ class ScheduleTarget(Schema):
     path = fields.String(
         attribute="placed.path",
         dump_default=None,
-        **_about("Null if it is gone, or is outside the stack that was listed.", null=True),
+        **nullable("Null if it is gone, or is outside the stack that was listed."),
     )
 
 
@@ -186,7 +185,7 @@ class Schedule(Schema):
     stack_id = fields.String(attribute="placed.top_id")
     path = fields.String(attribute="placed.path")
     status = fields.String()
-    properties = fields.Dict(**_about("Those of Stoker::ScheduledAction, but for group and policy."))
+    properties = fields.Dict(**about("Those of Stoker::ScheduledAction, but for group and policy."))
     target = fields.Nested(ScheduleTarget)
     last_firing = fields.String(
         allow_none=True, metadata={"description": "When it was last due and fired.", "format": "date-time"}

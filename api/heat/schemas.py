@@ -1,5 +1,6 @@
 """The queries and bodies that the routes take. They also make up the OpenAPI document."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from apiflask import Schema
@@ -7,6 +8,7 @@ from marshmallow import ValidationError, fields, validate, validates_schema
 
 from api.http.fields import Count, Flag, States, Values
 from api.http.schemas import Lenient, Loaded, about
+from app.service.interface import Filters, Page
 
 
 class _Paged(Lenient):
@@ -132,3 +134,14 @@ class HealthBody(Schema):
         required=True, error_messages={"required": "Missing mandatory (mark_unhealthy) key from mark unhealthy request"}
     )
     resource_status_reason = fields.String(load_default=None)
+
+
+def page_of(query: Loaded, sortable: Mapping[str, str]) -> Page:
+    """As in Heat, an unknown sort key is ignored, and the newest come first unless an order is asked for."""
+    keys = [sortable[key] for key in query.get("sort_keys", ()) if key in sortable]
+    descending = query.get("sort_dir", "asc" if keys else "desc") == "desc"
+    return Page(query.get("limit"), query.get("marker"), keys, descending)
+
+
+def filters_of(query: Loaded, names: Mapping[str, str]) -> Filters:
+    return {column: query[key] for key, column in names.items() if query.get(key)}

@@ -1,7 +1,5 @@
 """Resources and their events."""
 
-from collections.abc import Mapping
-
 from api.http.responses import Urls, link, timestamp
 from app.service.interface import StackRow
 from app.service.stacks.events import Event
@@ -57,7 +55,3 @@ def event(urls: Urls, found: Event, top: StackRow | None = None) -> dict[str, Js
         "resource_status_reason": row.reason,
         "links": links,
     }
-
-
-def event_in_detail(urls: Urls, found: Event, properties: Mapping[str, Json]) -> dict[str, Json]:
-    return event(urls, found) | {"resource_type": found.row.type, "resource_properties": properties}

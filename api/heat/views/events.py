@@ -2,9 +2,10 @@
 
 from flask.typing import ResponseReturnValue
 
-from api.context import STACK, addressed_stack, filters_of, is_reader, page_of, project_routes, runtime, urls
+from api.context import STACK, addressed_stack, is_reader, project_routes, runtime, urls
 from api.heat import schemas
 from api.heat.presentation import resources as present
+from api.heat.schemas import filters_of, page_of
 from api.heat.views.resources import RESOURCE
 from api.http.schemas import Loaded
 from app.service.stacks import events
@@ -37,5 +38,7 @@ def list_resource_events(resource_name: str, query: Loaded) -> ResponseReturnVal
 
 @routes.get(f"{RESOURCE}/events/<event_id>")
 def show_event(resource_name: str, event_id: str) -> ResponseReturnValue:
-    found = events.show(runtime(), addressed_stack(), resource_name, event_id, redacted=is_reader())
-    return {"event": present.event_in_detail(urls(), *found)}
+    found, properties = events.show(runtime(), addressed_stack(), resource_name, event_id, redacted=is_reader())
+    return {
+        "event": present.event(urls(), found) | {"resource_type": found.row.type, "resource_properties": properties}
+    }

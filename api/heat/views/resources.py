@@ -3,9 +3,10 @@
 from flask import jsonify
 from flask.typing import ResponseReturnValue
 
-from api.context import STACK, addressed_stack, filters_of, is_reader, project_routes, runtime, urls
+from api.context import STACK, addressed_stack, is_reader, project_routes, runtime, urls
 from api.heat import schemas
 from api.heat.presentation import resources as present
+from api.heat.schemas import filters_of
 from api.http.schemas import Loaded
 from app.service.stacks import resources, signals
 

@@ -6,20 +6,10 @@ from urllib.parse import quote, urlencode
 from flask import jsonify, request
 from flask.typing import ResponseReturnValue
 
-from api.context import (
-    STACK,
-    addressed_stack,
-    caller,
-    filters_of,
-    is_reader,
-    page_of,
-    project_routes,
-    runtime,
-    stack_commands,
-    urls,
-)
+from api.context import STACK, addressed_stack, caller, is_reader, project_routes, runtime, stack_commands, urls
 from api.heat import schemas
 from api.heat.presentation import stacks as present
+from api.heat.schemas import filters_of, page_of
 from api.http.responses import ACCEPTED, Urls, link
 from api.http.schemas import Loaded, NewStackBody, StackBody, stack_request
 from app.contract import Action

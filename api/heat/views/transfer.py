@@ -60,13 +60,13 @@ def take_snapshot(body: Loaded) -> ResponseReturnValue:
 @routes.get(f"{STACK}/snapshots")
 def list_snapshots() -> ResponseReturnValue:
     stack = addressed_stack()
-    return {"snapshots": [_presented(stack, one) for one in snapshots.of_stack(stack_commands(), stack)]}
+    return {"snapshots": [_presented(stack, one) for one in snapshots.of_stack(runtime(), stack)]}
 
 
 @routes.get(SNAPSHOT)
 def show_snapshot(snapshot_id: str) -> ResponseReturnValue:
     stack = addressed_stack()
-    return {"snapshot": _presented(stack, snapshots.get(stack_commands(), stack, snapshot_id))}
+    return {"snapshot": _presented(stack, snapshots.get(runtime(), stack, snapshot_id))}
 
 
 @routes.delete(SNAPSHOT)

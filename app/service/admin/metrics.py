@@ -75,9 +75,7 @@ class Recorder(Observer):
 
 def exposition(runtime: Runtime) -> bytes:
     """In Prometheus's text format."""
-    registry = CollectorRegistry()
-    registry.register(_Stored(runtime.database.reader))
-    return generate_latest(registry)
+    return generate_latest(_Stored(runtime.database.reader))
 
 
 class _Stored(Collector):

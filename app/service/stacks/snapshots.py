@@ -9,6 +9,7 @@ from app.engine.operations import lifecycle
 from app.engine.operations.lifecycle import OperationOptions
 from app.engine.read.stored import Reader
 from app.engine.runtime.documents import ProjectDocuments, write
+from app.engine.runtime.runtime import Runtime
 from app.service.errors import BadRequest, NotFound, NotSupported
 from app.service.requests.preconditions import refuse_if_nested, refuse_update, refuse_while_busy
 from app.service.requests.protection import UpdateGuard
@@ -40,16 +41,14 @@ def take(stack_commands: StackCommands, stack: StackRow, name: str | None) -> Do
         write(tx, stack.project, SNAPSHOT, snapshot_id, body, stack.id)
         pruning.pin(tx.session, SNAPSHOT, snapshot_id, latest.definition_id)
         lifecycle.act(tx, latest, Snapshot(), OperationOptions(latest.timeout_mins))
-    return get(stack_commands, stack, snapshot_id)
+    return get(stack_commands.runtime, stack, snapshot_id)
 
 
-def of_stack(stack_commands: StackCommands, stack: StackRow) -> list[Document]:
-    runtime = stack_commands.runtime
+def of_stack(runtime: Runtime, stack: StackRow) -> list[Document]:
     return ProjectDocuments(runtime.database.reader, runtime.keyring, stack.project).find(SNAPSHOT, stack.id)
 
 
-def get(stack_commands: StackCommands, stack: StackRow, snapshot_id: str) -> Document:
-    runtime = stack_commands.runtime
+def get(runtime: Runtime, stack: StackRow, snapshot_id: str) -> Document:
     found = ProjectDocuments(runtime.database.reader, runtime.keyring, stack.project).get(SNAPSHOT, snapshot_id)
     if found is None or found.key != stack.id:
         raise NotFound(f"Snapshot with id {snapshot_id} not found", "NotFound")
@@ -57,7 +56,7 @@ def get(stack_commands: StackCommands, stack: StackRow, snapshot_id: str) -> Doc
 
 
 def delete(stack_commands: StackCommands, stack: StackRow, snapshot_id: str) -> None:
-    if get(stack_commands, stack, snapshot_id).body["status"] == Status.IN_PROGRESS:
+    if get(stack_commands.runtime, stack, snapshot_id).body["status"] == Status.IN_PROGRESS:
         raise NotSupported("Deleting in-progress snapshot is not supported.")
     with stack_commands.locked(stack) as (tx, _):
         documents.remove(tx.session, SNAPSHOT, snapshot_id)
@@ -65,7 +64,7 @@ def delete(stack_commands: StackCommands, stack: StackRow, snapshot_id: str) -> 
 
 def restore(stack_commands: StackCommands, stack: StackRow, snapshot_id: str, destroy_data: Sequence[str] = ()) -> None:
     """An update to the whole definition that the stack had then."""
-    body = get(stack_commands, stack, snapshot_id).body
+    body = get(stack_commands.runtime, stack, snapshot_id).body
     if body["status"] != Status.COMPLETE:
         raise NotSupported(f"Restoring a snapshot that is {body['status']} is not supported.")
     compiled = Reader(stack_commands.runtime).compiled(body["definition_id"], StackReference.of(stack))
