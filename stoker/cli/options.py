@@ -25,6 +25,10 @@ ParameterFiles = Annotated[
 Timeout = Annotated[int | None, Option(min=1, metavar="MINUTES", help="Fail the operation after this long.")]
 EnableRollback = Annotated[bool, Option("--enable-rollback", help="Undo the operation if it fails.")]
 Tags = Annotated[str | None, Option(metavar="A,B", help="The stack's tags.")]
+Imports = Annotated[
+    list[str] | None,
+    Option("--import", metavar="RESOURCE=ID", help="Adopt what exists instead of creating it. NESTED/NAME works too."),
+]
 Renames = Annotated[
     list[str] | None, Option("--rename", metavar="OLD=NEW", help="Keep a resource through a change of name.")
 ]

@@ -96,6 +96,11 @@ class Client:
     def find(self, name_or_id: str) -> StackRef:
         return StackRef.from_url(self._redirect(f"/stacks/{segment(name_or_id)}"))
 
+    def find_if_any(self, name_or_id: str) -> StackRef | None:
+        with unless_not_found():
+            return self.find(name_or_id)
+        return None
+
     def locate(self, name_or_id: str, path: str) -> tuple[StackRef, str]:
         """The stack that holds the resource at a path such as web/0/server, and its name there."""
         stack, (*parents, last) = self.find(name_or_id), path.split("/")

@@ -200,6 +200,15 @@ def seeded(tmp_path_factory):
         api.ok(
             "PATCH", f"{path}/plan?save=True", {"parameters": dict.fromkeys(["flag", "env_file"], CANARY["planned"])}
         )
+        hiding = hot(
+            {"v": resource("OS::Heat::Value", value={"get_param": "p"})},
+            parameters={"p": {"type": "string", "hidden": True}},
+        )
+        api.ok(
+            "POST",
+            "/plan?save=True",
+            {"stack_name": "next", "template": hiding, "parameters": {"p": CANARY["planned"]}},
+        )
         inputs = [{"name": "key", "default": CANARY["api"]}]
         made = api.ok(
             "POST", "/software_configs", {"config": CANARY["api"], "inputs": inputs, "options": {"k": CANARY["api"]}}
@@ -230,6 +239,7 @@ def places(api):
         "type_name": ["OS::Heat::None"],
         "template_version": ["heat_template_version.2021-04-16"],
         "name": ["shop"],
+        "new_plan_id": ids("/plans", "plans"),
         "part": ["template"],
     }
     for stack in api.get("/stacks?show_nested=True")["stacks"]:

@@ -68,6 +68,9 @@ def owned(api, world):
         "deployment_id": made["software_deployment"]["id"],
         "server_id": "vm-of-demo",
         "plan_id": plan,
+        "new_plan_id": api.ok("POST", "/plan?save=True", {"stack_name": "next", "template": site(scaling_group(0))})[
+            "plan"
+        ]["id"],
         "type_name": "OS::Heat::None",
         "template_version": "heat_template_version.2021-04-16",
     }

@@ -81,6 +81,14 @@ def plans(stoker):
     stoker(f"stack plans discard shop {first}")
     assert stoker.json("stack plans list shop") == []
 
+    first, second = (stoker.json("stack plan next -t shop.yaml --save")["id"] for _ in range(2))
+    assert "3 to create" in stoker(f"stack plans show next {first}")
+    assert "could not be found" in stoker.refused(f"stack apply other {first}")
+    assert "CREATE_COMPLETE" in stoker(f"stack apply next {second} --wait")
+    assert "outdated" in stoker("stack plans list next")
+    stoker(f"stack plans discard next {first}")
+    assert stoker.json("stack plans list next") == []
+
 
 def operations(stoker):
     assert "are up to date" in stoker("stack refresh shop")

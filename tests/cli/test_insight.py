@@ -97,7 +97,6 @@ MISTAKES = [
     ("stack plan shop --detailed-exitcode --exsiting", "--exsiting"),  # 2 would read as "changes"
     ("stack drift --detailed-exitcode", "Missing argument"),
     ("stack plan typo --existing", "could not be found"),
-    ("stack plan new -t t.yaml --save", "only the plan of an update"),
     ("stack plans discard shop ..", "not a name or an id"),
     ("stack drift shop --last --detailed-exitcode", "no check has ended"),
     ("stack drift shop --last --repair", "--repair goes with"),

@@ -104,6 +104,43 @@ def test_a_new_stack_can_be_planned(api, cloud):
     assert not cloud.machines and not api.get("/stacks")["stacks"]
 
 
+def plan_create(api, template, name="shop", **fields):
+    return api.ok("POST", "/plan?save=True", {"stack_name": name, "template": template, **fields})["plan"]
+
+
+def test_a_saved_create_makes_the_stack_that_was_planned_and_only_once(api, cloud):
+    template = hot({"vm": server(user_data={"get_param": "OS::stack_id"})})
+    first, second = plan_create(api, template), plan_create(api, template)
+    assert not cloud.machines and not api.get("/stacks")["stacks"]
+    made = api.ok("POST", f"/plans/{first['id']}/apply", status=201)["stack"]
+    api.settle(f"/stacks/shop/{made['id']}", "CREATE_COMPLETE")
+    assert made["id"] in [one["after"] for one in entry(first, "vm")["properties"]]
+    api.refused(404, "POST", f"/plans/{first['id']}/apply")
+    assert api.refused(409, "POST", f"/plans/{second['id']}/apply")["type"] == "PlanOutdated"
+    assert [(one["id"], one["outdated"]) for one in api.get("/plans")["plans"]] == [(second["id"], True)]
+    assert len(cloud.machines) == 1
+
+
+def test_an_import_is_planned_with_the_checks_of_the_real_one_and_can_be_applied(api, cloud):
+    api.ok("DELETE", api.create(hot({"a": server(), "b": server()}), "old") + "/abandon")
+    first, second = cloud.machines
+    body = {"stack_name": "shop", "template": hot({"db": server(), "app": server()})}
+    assert "does not exist" in api.refused(400, "POST", "/plan", body | {"imports": {"db": "nothing"}})["message"]
+    found = plan_create(api, body["template"], imports={"db": first})
+    assert changes(found) == {"db": ("import", "import"), "app": ("create", "create")}
+    assert (entry(found, "db")["physical_id"], found["summary"]["will"]["import"]) == (first, 1)
+    path = "/stacks/shop/" + api.ok("POST", f"/plans/{found['id']}/apply", status=201)["stack"]["id"]
+    api.settle(path, "CREATE_COMPLETE")
+
+    grown = hot({"db": server(), "app": server(), "cache": server()})
+    assert "built this resource already" in entry(plan(api, path, grown, imports={"app": second}), "app")["error"]
+    found = plan(api, path, grown, save=True, imports={"cache": second})
+    assert changes(found) == {"cache": ("import", "import")}
+    api.ok("POST", f"{path}/plans/{found['id']}/apply", status=202)
+    api.settle(path, "UPDATE_COMPLETE")
+    assert len(cloud.machines) == 3
+
+
 def test_a_saved_plan_is_applied_once(api, cloud):
     template = hot({"vm": server(size={"get_param": "size"})}, parameters={"size": {"type": "string"}})
     path = api.create(template, parameters={"size": "small"})

@@ -16,6 +16,7 @@ from app.contract import (
     PlansAttributes,
     ResourceFailed,
     ResourceType,
+    Status,
     Verdict,
     is_known,
 )
@@ -170,6 +171,8 @@ class _Previewer:
     ) -> PlannedChange:
         shown, wanted = resources.shown(rows).get(spec.name), None
         try:
+            if adoption and not adoption.only_inside:
+                rows = _left_for_an_import(rows)
             wanted = resolve(self._reader, compiled, spec, scope)
             decision, best_case = self._decide(rows, wanted, compiled)
             properties = mask(wanted.applied.properties, wanted.applied.secrets)
@@ -178,6 +181,8 @@ class _Previewer:
             )
             self._explain(result, wanted)
             self._weigh(result, decision, wanted)
+            if adoption and not adoption.only_inside:
+                result.import_id = withheld(adoption.physical_id, wanted.applied.secrets)
             if adoption and type(wanted.resource_type).reference is ResourceType.reference:
                 result.imported_as = adoption.physical_id
             if isinstance(wanted.resource_type, ListsFirings) and decision.verdict is not Verdict.KEEP:
@@ -326,6 +331,13 @@ class _Previewer:
         # A delete also takes the originals that an unfinished replacement left, and those are the ones with the data.
         spare = [row for row in rows if verdict is None and row.applied and row is not shown[row.name]]
         return [self._existing(child, row, verdict) for row in (*shown.values(), *spare)]
+
+
+def _left_for_an_import(rows: Sequence[ResourceRow]) -> list[ResourceRow]:
+    """An import sets aside the creates that failed with nothing to show."""
+    if any(row.applied and (row.physical_id or row.status != Status.FAILED) for row in rows):
+        raise ResourceFailed("It cannot be imported: the stack has built this resource already, or begun to.")
+    return [row for row in rows if row.applied is None]
 
 
 def _with_stakes(nested: Sequence[PlannedChange]) -> list[PlannedChange]:

@@ -59,6 +59,7 @@ class PlannedChange:
     refused: bool = False  # `error` is that it would destroy something protected
     # What it holds now and may lose, where `nested` cannot tell. Only the branches with something at stake.
     at_risk: list["PlannedChange"] = field(default_factory=list)
+    import_id: str | None = None  # of the thing that it takes over, where it would have been created; masked
     imported_as: str | None = None  # its reference, where an import decides that
     wanted: Resolved | None = field(default=None, repr=False)  # of a new one; not masked
     attributes: Mapping[str, Json] | None = field(default=None, repr=False)  # as its type foresees them; not masked

@@ -63,6 +63,7 @@ def _tolerated(error: Diagnostic) -> bool:
 
 def preview_create(stack_commands: StackCommands, caller: Caller, name: str, request: StackRequest) -> NewStack:
     refuse_for_a_plan(request)
+    refuse_fields(request, "A preview", "imports")
     refuse_for_a_new_stack(request)
     reader, stack_ref = Reader(stack_commands.runtime), stack_commands.new_stack_ref(caller, name)
     checked = stack_commands.check(caller, stack_ref, request)
@@ -79,6 +80,7 @@ def preview_update(
 ) -> Plan:
     refuse_if_deleted(stack)
     refuse_for_a_plan(request)
+    refuse_fields(request, "A preview", "imports")
     stack_ref = StackReference.of(stack)
     checked = stack_commands.check(caller, stack_ref, request, stack, patch=patch)
     reader = Reader(stack_commands.runtime)

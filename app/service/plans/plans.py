@@ -1,6 +1,6 @@
 """Making, saving and applying plans. A saved plan is applied only to the very stack that it was made for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from app.contract import Document, Status
@@ -16,7 +16,6 @@ from app.service.plans import renames
 from app.service.plans.report import report
 from app.service.requests.compose import StackRequest
 from app.service.requests.preconditions import (
-    refuse_for_a_new_stack,
     refuse_for_a_plan,
     refuse_update,
     refuse_while_busy,
@@ -33,15 +32,6 @@ from app.template.values import Json
 MOST_SAVED = 20  # for each stack; the oldest gives way
 
 
-def for_new_stack(stack_commands: StackCommands, caller: Caller, name: str, request: StackRequest) -> dict[str, Json]:
-    refuse_for_a_plan(request)
-    refuse_for_a_new_stack(request)
-    stack_ref = stack_commands.new_stack_ref(caller, name)
-    if stacks.by_name(stack_commands.runtime.database.reader, caller.project, name):
-        raise Conflict(f"The Stack ({name}) already exists.", "StackExists")
-    return _report(stack_commands.runtime, stack_ref, None, stack_commands.check(caller, stack_ref, request), {})
-
-
 def for_update(
     stack_commands: StackCommands, caller: Caller, stack: StackRow, request: StackRequest, *, patch: bool, save: bool
 ) -> dict[str, Json]:
@@ -56,7 +46,7 @@ def for_update(
     checked = stack_commands.check(caller, StackReference.of(stack), request, stack, patch=patch)
     if request.renames:
         adopt.check_renames(runtime.database.reader, stack.id, request.renames, list(checked.compiled.resources))
-    found = _report(runtime, StackReference.of(stack), stack, checked, request.renames)
+    found = report_on(runtime, StackReference.of(stack), stack, checked, request)
     if not save:
         return found
     plan_id = runtime.new_id()
@@ -65,7 +55,7 @@ def for_update(
             raise Conflict(f"Stack {stack.name} changed while it was being planned for. Try again.", "PlanOutdated")
         for old in documents.find(tx.session, stack.project, PLAN, stack.id)[: 1 - MOST_SAVED]:
             documents.remove(tx.session, PLAN, old.id)
-        body = {"request": asdict(request), "patch": patch, "state": state, "content": _content_of(runtime, checked)}
+        body = {"request": asdict(request), "patch": patch, "state": state, "content": content_of(runtime, checked)}
         write(tx, stack.project, PLAN, plan_id, body | {"report": found, "user": caller.user}, stack.id)
     return found | {"id": plan_id}
 
@@ -98,13 +88,17 @@ def apply(
     def only_if_unchanged(tx: Transaction, latest: StackRow, checked: Checked) -> None:
         if _state_of(runtime, tx.session, latest) != plan["state"]:
             raise Conflict(f"Stack {stack.name} has changed since this plan was made. Plan again.", "PlanOutdated")
-        if _content_of(runtime, checked) != plan["content"]:
-            what = "The global environment" + (" or the list of zones" if checked.compiled.bundle.zones else "")
-            raise Conflict(f"{what} has changed since this plan was made. Plan again.", "PlanOutdated")
+        require_same_content(runtime, checked, plan["content"])
         documents.remove(tx.session, PLAN, plan_id)
 
     request = replace(StackRequest(**plan["request"]), destroy_data=destroy_data)
     stack_commands.update(caller, stack, request, patch=plan["patch"], guard=only_if_unchanged)
+
+
+def require_same_content(runtime: Runtime, checked: Checked, planned: str) -> None:
+    if content_of(runtime, checked) != planned:
+        what = "The global environment" + (" or the list of zones" if checked.compiled.bundle.zones else "")
+        raise Conflict(f"{what} has changed since this plan was made. Plan again.", "PlanOutdated")
 
 
 def _find(runtime: Runtime, stack: StackRow, plan_id: str) -> Document:
@@ -114,12 +108,13 @@ def _find(runtime: Runtime, stack: StackRow, plan_id: str) -> Document:
     return found
 
 
-def _report(
-    runtime: Runtime, stack_ref: StackReference, stack: StackRow | None, checked: Checked, renamed: Mapping[str, str]
+def report_on(
+    runtime: Runtime, stack_ref: StackReference, stack: StackRow | None, checked: Checked, request: StackRequest
 ) -> dict[str, Json]:
-    reader = Reader(runtime)
+    reader, imports = Reader(runtime), adopt.read_imports(request.imports)
+    adopt.Examiner(reader, stack_ref, whole=False).require_sound(checked.validated_stack, imports)
     old = reader.compiled(stack.definition_id, stack_ref) if stack else None
-    seen = plan.preview_update(reader, stack_ref, checked.compiled, renamed)
+    seen = plan.preview_update(reader, stack_ref, checked.compiled, request.renames, imports)
     outputs = plan.output_differences(runtime, stack_ref, old, checked.compiled, seen)
     return {
         "id": None,
@@ -152,7 +147,7 @@ def _steering(reader: Reader, row: ResourceRow) -> str:
     return repr([resource.attributes, *map(resource.data.get, ("sizes", "protected", "unwanted", "removed"))])
 
 
-def _content_of(runtime: Runtime, checked: Checked) -> str:
+def content_of(runtime: Runtime, checked: Checked) -> str:
     bundle = checked.compiled.bundle
     content = [bundle.files, bundle.environment, checked.compiled.definition.parameters, *(bundle.zones or ())]
     return runtime.keyring.digest(repr(content))

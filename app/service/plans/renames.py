@@ -28,7 +28,7 @@ def _pairs(
     staying = {one.name for one in resources if one.verdict is not None}
     going = [one for one in resources if one.name not in staying and one.may_go]
     going.sort(key=lambda one: all(inner.stake is Stake.NOTHING for inner in one.walk()))
-    coming = [one for one in resources if one.row is None and not one.uncertain]
+    coming = [one for one in resources if one.row is None and not (one.uncertain or one.import_id)]
     for old, new in islice(((old, new) for old in going for new in coming if old.type == new.type), _MOST_PAIRS):
         if old.row is None or new.wanted is None or new.wanted.applied.properties is UNKNOWN:
             continue

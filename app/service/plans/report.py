@@ -10,7 +10,7 @@ from app.planning.groups.batch_plan import Batch
 from app.template.values import Json
 
 KNOWN_LATER = "(known later)"
-CHANGES = ("create", "update", "replace", "delete")
+CHANGES = ("create", "update", "replace", "delete")  # always counted; "import" only where there is one
 _KEEP = "keep"
 
 
@@ -23,8 +23,8 @@ def report(resources: Sequence[PlannedChange], outputs: Sequence[Difference]) ->
     return {
         "has_changes": bool(changing or outputs),
         "summary": {
-            "will": {change: will[change] for change in CHANGES},
-            "may": {change: may[change] for change in CHANGES},
+            "will": dict.fromkeys(CHANGES, 0) | will,
+            "may": dict.fromkeys(CHANGES, 0) | may,
             "unchanged": len(entries) - len(changing),
             "errors": sum(entry["error"] is not None for entry in changing),
             "destroys_data": sum(entry["destroys_data"] for entry in changing),
@@ -52,7 +52,7 @@ def _entries(resources: Sequence[PlannedChange], prefix: str, labels: Mapping[st
             "error": one.error,
             "destroys_data": one.destroys_data,
             "deletes_first": one.deletes_first,
-            "physical_id": one.physical_id,
+            "physical_id": one.import_id or one.physical_id,
             "properties": list(map(_difference, one.differences)),
             "is_stack": one.is_stack,
             "contents_known": not one.only_a_sample,
@@ -64,6 +64,8 @@ def _entries(resources: Sequence[PlannedChange], prefix: str, labels: Mapping[st
 
 def _effects(one: PlannedChange, inside: Sequence[Mapping[str, Json]]) -> tuple[str, str]:
     """The most that can happen to it, and the least."""
+    if one.import_id:
+        return "import", _KEEP if one.uncertain else "import"
     if one.uncertain:
         return "delete" if one.row and one.row.applied else "create", _KEEP
     if one.refused and one.verdict is not None:

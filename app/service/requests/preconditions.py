@@ -49,5 +49,5 @@ def refuse_for_a_plan(request: StackRequest) -> None:
         raise NotSupported(
             "A plan or a preview reads nothing live, so it cannot converge. A drift check shows what differs."
         )
-    if request.imports or request.adopt_stack_data or request.recover:
-        raise NotSupported("Planning an import, an adoption or a recovery is not supported.")
+    if request.adopt_stack_data or request.recover:
+        raise NotSupported("Planning an adoption or a recovery is not supported.")

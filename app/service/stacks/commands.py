@@ -58,6 +58,10 @@ class Checked:
     notices: Sequence[str]
 
 
+Guard = Callable[[Transaction, StackRow, Checked], None]
+"""It runs under the stack's lock, just before the operation begins, and raises to refuse it."""
+
+
 class StackCommands:
     def __init__(
         self, runtime: Runtime, operator: GlobalEnvironment | None = None, *, asks_cloud: bool = False
@@ -119,18 +123,26 @@ class StackCommands:
         definition = self.runtime.definitions.definition(session, stack.definition_id)
         return Stored(definition, self.runtime.definitions.bundle(session, definition.bundle_id))
 
-    def new_stack_ref(self, caller: Caller, name: str) -> StackReference:
+    def new_stack_ref(self, caller: Caller, name: str, stack_id: str | None = None) -> StackReference:
         if not _STACK_NAME.fullmatch(name):
             raise BadRequest(
                 f"Invalid stack name {name[:300]!r}: it must start with a letter, have only letters, digits and the "
                 "characters _ . - and be at most 255 long.",
                 "StackValidationFailed",
             )
-        stack_id = self.runtime.new_id()
+        stack_id = stack_id or self.runtime.new_id()
         return StackReference(stack_id, name, caller.project, stack_id)
 
-    def create(self, caller: Caller, name: str, request: StackRequest) -> StackRow:
-        stack_ref, reader = self.new_stack_ref(caller, name), Reader(self.runtime)
+    def create(
+        self,
+        caller: Caller,
+        name: str,
+        request: StackRequest,
+        *,
+        stack_id: str | None = None,
+        guard: Guard = lambda *_: None,
+    ) -> StackRow:
+        stack_ref, reader = self.new_stack_ref(caller, name, stack_id), Reader(self.runtime)
         action, adoptions = Action.CREATE, adopt.read_imports(request.imports)
         refuse_for_a_new_stack(request)
         if request.adopt_stack_data:
@@ -150,6 +162,7 @@ class StackCommands:
                 self.runtime.transaction(stack.id, new_root=stack, durable=True) as tx,
             ):
                 delegate(tx)
+                guard(tx, stack, checked)
                 tx.store(*checked.encrypted_definitions)
                 subscriptions.subscribe(tx, stack, checked.compiled)
                 lifecycle.create(tx, stack, checked.compiled, OperationOptions.of(checked.compiled), adoptions, action)
@@ -164,9 +177,8 @@ class StackCommands:
         request: StackRequest,
         *,
         patch: bool = False,
-        guard: Callable[[Transaction, StackRow, Checked], None] = lambda *_: None,
+        guard: Guard = lambda *_: None,
     ) -> None:
-        """`guard` runs under the stack's lock, and raises to refuse the update."""
         refuse_fields(request, "An update", "adopt_stack_data")
         if request.converge and stack.parent_id is not None:
             raise NotSupported("Converging a nested stack is not supported: converge its root.")

@@ -17,6 +17,7 @@ from stoker.client.http import Json
 
 _LOOKS = {
     "create": ("+", "created", "green"),
+    "import": ("←", "imported", "green"),
     "update": ("~", "updated", "yellow"),
     "replace": ("±", "replaced", "magenta"),
     "delete": ("-", "deleted", "red"),
@@ -170,6 +171,8 @@ def _details(alike: _Alike, expand: bool) -> Iterator[Text]:
     entry = node.entry
     if entry["error"]:
         yield Text(one_line(entry["error"]), "red")
+    if entry["change"] == "import":
+        yield Text(one_line(f"takes over {name_list([one.entry['physical_id'] for _, one in alike], whole=expand)}"))
     if entry["cause"]:
         yield Text(("" if entry["change"] == "delete" else "because ") + one_line(entry["cause"]))
     if entry.get("deletes_first"):
@@ -191,7 +194,7 @@ def _change(difference: Json, by_member: Sequence[tuple[str, Leaf]], entry: Json
         variants = {"": [("", replace(by_member[0][1], before=VARIES))]}
     few = len(variants) <= _MOST_VARIANTS
     for sharing in list(variants.values())[: None if few else 1]:
-        first, *rest = describe(sharing[0][1], is_new=entry["change"] == "create", whole=expand)
+        first, *rest = describe(sharing[0][1], is_new=entry["change"] in ("create", "import"), whole=expand)
         if difference["forces_replacement"]:
             first.append("  forces replacement" if difference["certain"] else "  may force replacement", "bold magenta")
         if len(variants) > 1:

@@ -7,13 +7,13 @@ import typer
 from typer import Argument, Option
 
 from stoker.cli.connection import ClientCommands, Format, Formatted, command_line, confirm_done, print_json
-from stoker.cli.options import FOUND_CHANGES, DestroyData, Expand, Renames, Stack, Wait, WithDetailedExitCode
+from stoker.cli.options import FOUND_CHANGES, DestroyData, Expand, Imports, Renames, Stack, Wait, WithDetailedExitCode
 from stoker.cli.output import render
 from stoker.cli.output.plan import consent_needed, plan_lines, tally
 from stoker.cli.output.waiting import carry_out
 from stoker.cli.request import Update, parse_pairs
 from stoker.cli.text import counted
-from stoker.client.http import ApiError, Client, Json, StackRef, segment
+from stoker.client.http import Client, Json, StackRef, segment
 from stoker.errors import StokerError
 
 commands = ClientCommands()
@@ -28,6 +28,7 @@ def plan(
     client: Client,
     stack: Stack,
     wanted: Update,
+    imports: Imports = None,
     renames: Renames = None,
     save: Annotated[bool, Option("--save", help="Keep the plan for `stoker stack apply`.")] = False,
     detailed_exitcode: Annotated[
@@ -40,17 +41,13 @@ def plan(
 
     For a stack that does not exist, it plans a create. It exits with 1 if a resource would fail.
     """
-    fields = wanted.fields(renames=parse_pairs(renames, "--rename", "OLD=NEW"))
-    try:
-        found = client.find(stack)
-    except ApiError as error:
-        if error.status != 404 or wanted.existing:
-            raise
-        if save:
-            raise StokerError(f"there is no stack {stack}, and only the plan of an update can be saved") from None
-        made = client.fetch("POST", "/plan", "plan", {"stack_name": stack, **fields})
-    else:
+    fields = wanted.fields(
+        imports=parse_pairs(imports, "--import", "RESOURCE=ID"), renames=parse_pairs(renames, "--rename", "OLD=NEW")
+    )
+    if found := client.find(stack) if wanted.existing else client.find_if_any(stack):
         made = client.fetch("PATCH" if wanted.existing else "PUT", f"{found.path}/plan", "plan", fields, save=save)
+    else:
+        made = client.fetch("POST", "/plan", "plan", {"stack_name": stack, **fields}, save=save)
     _print(client, made, output, expand)
     if errors := made["summary"]["errors"]:
         raise StokerError(f"{counted(errors, 'resource')} would fail")
@@ -71,15 +68,22 @@ def apply(
 
     It is refused if the stack has changed since the plan was made.
     """
-    found = client.find(stack)
-    send = partial(client.command, "POST", f"{_path(found, plan_id)}/apply", {"destroy_data": destroy_data or []})
-    carry_out(client, found, "UPDATE", send, wait=wait, output=output)
+    if found := _owner(client, stack, plan_id):
+        send = partial(client.command, "POST", f"{_path(found, plan_id)}/apply", {"destroy_data": destroy_data or []})
+        carry_out(client, found, "UPDATE", send, wait=wait, output=output)
+    elif destroy_data:
+        raise StokerError("a new stack has no data to destroy")
+    else:
+        made = client.fetch("POST", f"{_path(None, plan_id)}/apply", "stack")
+        carry_out(client, StackRef(stack, made["id"]), "CREATE", wait=wait, output=output)
 
 
 @saved.command("list")
 def list_plans(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> None:
     """List a stack's saved plans, newest first."""
-    plans = client.get(f"{client.find(stack).path}/plans", "plans")
+    creates = _plans_to_create(client, stack)
+    found = client.find_if_any(stack) if creates else client.find(stack)
+    plans = (client.get(f"{found.path}/plans", "plans") if found else []) + creates
     headings = ["ID", "SAVED", "BY", "STATE", "WILL CHANGE", "MAY CHANGE", "DESTROYS DATA"]
     render.tabulate(plans, output, headings, map(_row, plans))
 
@@ -95,18 +99,27 @@ def show(
     client: Client, stack: Stack, plan_id: PlanId, expand: Expand = False, output: Formatted = Format.TABLE
 ) -> None:
     """Show a saved plan."""
-    _print(client, client.get(_path(client.find(stack), plan_id), "plan"), output, expand)
+    _print(client, client.get(_path(_owner(client, stack, plan_id), plan_id), "plan"), output, expand)
 
 
 @saved.command()
 def discard(client: Client, stack: Stack, plan_id: PlanId, output: Formatted = Format.TABLE) -> None:
     """Forget a saved plan."""
-    client.command("DELETE", _path(client.find(stack), plan_id))
+    client.command("DELETE", _path(_owner(client, stack, plan_id), plan_id))
     confirm_done(output, f"Plan {plan_id} is discarded.", discarded=plan_id)
 
 
-def _path(stack: StackRef, plan_id: str) -> str:
-    return f"{stack.path}/plans/{segment(plan_id)}"
+def _plans_to_create(client: Client, name: str) -> list[Json]:
+    return list(client.get("/plans", "plans", stack_name=name))
+
+
+def _owner(client: Client, stack: str, plan_id: str) -> StackRef | None:
+    """None if the plan is to create the stack."""
+    return None if any(one["id"] == plan_id for one in _plans_to_create(client, stack)) else client.find(stack)
+
+
+def _path(stack: StackRef | None, plan_id: str) -> str:
+    return f"{stack.path if stack else ''}/plans/{segment(plan_id)}"
 
 
 def _print(client: Client, made: Json, output: Format, expand: bool) -> None:

@@ -12,6 +12,7 @@ from stoker.cli.options import (
     DestroyData,
     EnableRollback,
     Environments,
+    Imports,
     ParameterFiles,
     Parameters,
     Renames,
@@ -28,12 +29,6 @@ from stoker.client.http import Client
 from stoker.errors import StokerError
 
 commands = ClientCommands()
-
-
-Imports = Annotated[
-    list[str] | None,
-    Option("--import", metavar="RESOURCE=ID", help="Adopt what exists instead of creating it. NESTED/NAME works too."),
-]
 
 
 @commands.command()
