@@ -64,8 +64,8 @@ class PlansAttributes(Capability):
     def plan_attributes(self, ctx: Context, settled: bool) -> Mapping[str, Json] | None:
         """For a plan: its attributes after the create or update, with UNKNOWN for those that come later.
 
-        None if it cannot tell. Unless `settled`, something that it depends on changes first, and a failure is ignored.
-        Properties may be UNKNOWN, and nothing done to `ctx` is stored.
+        None if it cannot tell. Unless `settled`, something that it depends on changes first, and a failure is ignored
+        unless it is `Degraded`. Properties may be UNKNOWN, and nothing done to `ctx` is stored.
         """
 
 

@@ -1,6 +1,6 @@
 """What a type's own plan adds to Stoker's: the attributes that a resource will have."""
 
-from app.contract import PlansAttributes, ResourceFailed, Verdict
+from app.contract import Degraded, PlansAttributes, ResourceFailed, Verdict
 from app.engine.analysis import diff
 from app.engine.analysis.planned_change import PlannedChange
 from app.engine.steps.context import StepContext
@@ -20,6 +20,12 @@ def add_planned_attributes(
         result.cause = "it is read again after what it depends on has changed"
     try:
         planned = resource_type.plan_attributes(ctx, settled)
+    except Degraded as failure:  # it is about the thing itself, so no dependency can put it right
+        if result.best_case is None:
+            result.error = ctx.masked(failure.message)
+        else:
+            result.cause = f"if it does change, that fails: {ctx.masked(failure.message)}"
+        return
     except ResourceFailed as failure:
         result.error = ctx.masked(failure.message) if settled else None
         return

@@ -4,7 +4,7 @@ import os
 import shutil
 import stat
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from app.contract import (
@@ -17,6 +17,7 @@ from app.contract import (
     Json,
     Kind,
     LiveReadable,
+    PlansAttributes,
     Problem,
     Property,
     Resource,
@@ -30,7 +31,7 @@ from app.resources.local.disk import failing_as, locked, path_problems, read_not
 _MOST_FOREIGN_BYTES = 1 << 20
 
 
-class File(ResourceType, LiveReadable):
+class File(ResourceType, LiveReadable, PlansAttributes):
     """A text file on the worker's host. One that someone else made, or has edited, is overwritten only by a repair."""
 
     name = "Stoker::Local::File"
@@ -82,17 +83,33 @@ class File(ResourceType, LiveReadable):
     def handle_update(self, ctx: Context, change: Change) -> None:
         # A repair has noted what someone else wrote as the old content, so that may be overwritten too.
         expected = (change.old["content"], change.new["content"])
-        if not self._is_ours(ctx) and (live := self.read_live(ctx)) and live["content"] in expected:
+        if self._was_edited(ctx, expected):
+            raise ResourceFailed(_edited(ctx))
+        if not self._is_ours(ctx) and _path(ctx).is_file():
             with failing_as("It could not be written"), locked(self._notes / ctx.token):
                 write_note(self._note(ctx), [_fingerprint(_path(ctx))])
         self.handle_create(ctx)
+
+    def plan_attributes(self, ctx: Context, settled: bool) -> None:
+        """A plan is made on the API's host, which can tell only if it has the worker's notes."""
+        before = ctx.find(ctx.physical_id or "") if self._note(ctx).exists() else None
+        if (
+            before
+            and before.token == ctx.token
+            and self._was_edited(ctx, (before.properties["content"], ctx.properties["content"]))
+        ):
+            raise Degraded(_edited(ctx))
+
+    def _was_edited(self, ctx: Context, expected: Collection[Json]) -> bool:
+        live = None if self._is_ours(ctx) else self.read_live(ctx)
+        return live is not None and live["content"] not in expected
 
     def read_live(self, ctx: Context) -> Mapping[str, Json] | None:
         path = _path(ctx)
         if not path.is_file():
             return None
         with failing_as("It could not be read"), path.open("rb") as stream:
-            content = stream.read(len(ctx.properties.get("content", "").encode()) + _MOST_FOREIGN_BYTES)
+            content = stream.read(len(str(ctx.properties.get("content", "")).encode()) + _MOST_FOREIGN_BYTES)
             return {"content": content.decode(errors="replace"), "mode": f"{stat.S_IMODE(path.stat().st_mode):04o}"}
 
     def exists(self, ctx: Context) -> bool:
@@ -145,6 +162,13 @@ class File(ResourceType, LiveReadable):
 def _path(ctx: Context) -> Path:
     """One that is known by its `external_id` need have no properties."""
     return Path(ctx.properties.get("path") or ctx.physical_id or "").expanduser()
+
+
+def _edited(ctx: Context) -> str:
+    return (
+        f"{_path(ctx)} was edited by hand, so it is not overwritten. Move it away, or have it overwritten by a repair "
+        "or an update with --converge."
+    )
 
 
 def _draft(ctx: Context) -> Path:

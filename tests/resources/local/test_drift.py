@@ -4,7 +4,8 @@ import sys
 
 import psutil
 
-from app.service.plans import drift
+from app.service.plans import drift, plans
+from app.service.requests.compose import StackRequest
 from tests.resources.local.driving import settle
 from tests.support.servers import wait_until
 from tests.support.world import ADMIN, hot, resource
@@ -73,3 +74,26 @@ def test_a_file_that_was_put_right_by_hand_after_a_failed_converge_is_accepted(w
     stack.update(template(False), converge=True).settle("UPDATE_COMPLETE")
 
     assert checked(world, stack) == {}
+
+
+def test_a_plan_warns_of_an_edited_file_and_converging_leads_out_of_the_failure(world, tmp_path):
+    def template(content):
+        file = resource("Stoker::Local::File", ["first"], path=str(tmp_path / "file"), content=content)
+        return hot({"first": resource("OS::Heat::TestResource", value=content), "file": file})
+
+    def planned(content):
+        request = StackRequest(template(content))
+        plan = plans.for_update(world.stack_commands, ADMIN, stack.row, request, patch=False, save=False)
+        return [one["error"] for one in plan["resources"] if one["error"]]
+
+    stack = world.create(template("v1"))
+    assert planned("v2") == []
+    (tmp_path / "file").write_text("theirs")
+    assert planned("v1") == planned("theirs") == []
+    [warning] = planned("v2")
+    assert "edited by hand" in warning and "--converge" in warning
+
+    stack.update(template("v2")).settle("UPDATE_FAILED")
+    assert warning in stack.row.reason and (tmp_path / "file").read_text() == "theirs"
+    stack.update(template("v2"), converge=True).settle("UPDATE_COMPLETE")
+    assert (tmp_path / "file").read_text() == "v2"
