@@ -24,6 +24,7 @@ from app.state.drift import Drift, DriftReport, Finding, RepairStatus, ReportSta
 from app.state.health import Health, Reading
 from app.state.payloads import DriftSchedule, Plan, ReadDrift
 from app.state.states import Purpose
+from app.store.db.connection import Session
 from app.store.queries import documents, resources, stacks, steps
 from app.store.schema.rows import ResourceRow, StackRow, StepRow
 from app.template.masking import found_in, leaves
@@ -32,21 +33,21 @@ from app.template.values import Json
 _LONGEST_CHECK_SECONDS = 600
 
 
-def why_not_now(tx: Transaction, root: StackRow, *, repair: bool) -> str | None:
+def why_not_now(session: Session, root: StackRow, *, repair: bool) -> str | None:
     if root.status == Status.IN_PROGRESS or root.action in (Action.DELETE, Action.SUSPEND):
         return f"it is {root.action}_{root.status}"
     if repair and root.status == Status.FAILED and root.action != Action.CHECK:
         return f"it is {root.action}_FAILED, and repairing would carry that on: retry or update it first"
     if repair and root.definition_id != root.completed_definition_id:
         return "its last create or update did not finish, and repairing would carry that on: update it first"
-    return "a check is running" if steps.any_in_tree(tx.session, root.id, ReadDrift) else None
+    return "a check is running" if steps.any_in_tree(session, root.id, ReadDrift) else None
 
 
 def is_repair_unfinished(tx: Transaction, root: StackRow) -> bool:
     """The latest repair could not read everything, and nothing but its own update has happened to the stack since."""
     report = report_of(tx, root)
     asked = report and report.repair and report.unreadable and root.updated_at in (report.seen, report.finished_at)
-    return bool(asked) and why_not_now(tx, root, repair=True) is None
+    return bool(asked) and why_not_now(tx.session, root, repair=True) is None
 
 
 def begin(tx: Transaction, root: StackRow, *, repair: bool) -> None:
@@ -163,7 +164,7 @@ def _repair(tx: Transaction, root: StackRow, report: DriftReport) -> RepairStatu
     """Note what is really there as what was applied, and update the stack to the definition that it has."""
     if not report.drifted:
         return "not needed"
-    if root.updated_at != report.seen or why_not_now(tx, root, repair=True):
+    if root.updated_at != report.seen or why_not_now(tx.session, root, repair=True):
         return "superseded"
     accept_findings(tx, findings_of(tx, root))
     compiled = tx.runtime.definitions.compiled(tx.session, root.definition_id, StackReference.of(root))
@@ -227,6 +228,6 @@ def fire(runtime: Runtime, step: StepRow, now: float) -> None:
     with runtime.transaction(step.root_id) as tx:
         if steps.lock(tx.session, step) is None or (root := stacks.get(tx.session, step.root_id)) is None:
             return
-        if why_not_now(tx, root, repair=False) is None:
-            begin(tx, root, repair=schedule.repair and why_not_now(tx, root, repair=True) is None)
+        if why_not_now(tx.session, root, repair=False) is None:
+            begin(tx, root, repair=schedule.repair and why_not_now(tx.session, root, repair=True) is None)
         set_schedule(tx, root, schedule)

@@ -11,8 +11,9 @@ from app.service.errors import BadRequest, Conflict
 from app.service.requests.preconditions import refuse_if_nested
 from app.service.stacks.commands import StackCommands
 from app.state.documents import DRIFT, DRIFT_FINDING, DRIFT_NOT_READ
+from app.state.drift import DriftReport
 from app.state.payloads import DriftSchedule
-from app.store.queries import steps
+from app.store.queries import stacks, steps
 from app.store.schema.rows import StackRow
 from app.template.model.cron import ambiguity
 from app.template.values import Json
@@ -24,7 +25,7 @@ _ONLY_A_ROOT = "Drift is checked for a whole tree of stacks: ask its root."
 def start(stack_commands: StackCommands, caller: Caller, stack: StackRow, *, repair: bool) -> None:
     refuse_if_nested(stack, _ONLY_A_ROOT)
     with stack_commands.locked(stack, caller) as (tx, latest):
-        if why := drift.why_not_now(tx, latest, repair=repair):
+        if why := drift.why_not_now(tx.session, latest, repair=repair):
             raise Conflict(f"Stack {stack.name} cannot be {'repaired' if repair else 'checked for drift'} now: {why}.")
         drift.begin(tx, latest, repair=repair)
 
@@ -37,7 +38,23 @@ def report(runtime: Runtime, stack: StackRow) -> dict[str, Json] | None:
         return None
     findings = ({key: one.body.get(key) for key in _SHOWN} for one in kept.find(DRIFT_FINDING, stack.id))
     not_read = sorted(skipped.body) if (skipped := kept.get(DRIFT_NOT_READ, stack.id)) else []
-    return {**found.body, "resources": sorted(findings, key=lambda one: one["path"]), "not_read": not_read}
+    latest = stacks.get(runtime.database.reader, stack.id) or stack  # no older than the report
+    return {
+        **found.body,
+        **_since(DriftReport.from_json(found.body), latest),
+        "why_no_repair": drift.why_not_now(runtime.database.reader, latest, repair=True),
+        "resources": sorted(findings, key=lambda one: one["path"]),
+        "not_read": not_read,
+    }
+
+
+def _since(report: DriftReport, root: StackRow) -> dict[str, Json]:
+    """A repair is an update that begins as the check ends. An update with `converge` began before it."""
+    repairing = report.repair == "started" and root.updated_at in (report.seen, report.finished_at)
+    return {
+        "repair_status": root.status if repairing else None,
+        "outdated": not repairing and root.updated_at != report.seen,
+    }
 
 
 def schedule(runtime: Runtime, stack: StackRow) -> dict[str, Json] | None:

@@ -22,6 +22,8 @@ _MENDS = {"put back": "puts back", "make again": "makes again", "replace": "repl
 _HEALTH = {"failed": "red", "gone": "red", "in transition": "cyan", "unknown": "yellow"}
 _REPAIRS = {
     "started": "A repair was started.",
+    "COMPLETE": "The repair has finished.",
+    "FAILED": "The repair has failed.",
     "superseded": "Nothing was repaired, because the stack changed during the check.",
 }
 _MOST_UNFOLDED = 3
@@ -54,8 +56,10 @@ def drift_lines(name: str, report: Json, *, expand: bool = False) -> Iterator[Te
         yield Text(f"Left out: {counted(report['skipped'], 'resource')} whose type cannot read what is there.")
     if report["not_read"]:
         yield Text(f"    {name_list(report['not_read'], whole=expand)}", "dim")
-    if report["repair"] in _REPAIRS:
-        yield Text(_REPAIRS[report["repair"]])
+    if outcome := _REPAIRS.get(report["repair_status"]) or _REPAIRS.get(report["repair"]):
+        yield Text(outcome)
+    if report["outdated"]:
+        yield Text("The stack has had another operation since this check.")
 
 
 def is_repairable(finding: Json) -> bool:
