@@ -13,6 +13,7 @@ Path = tuple[str, ...]
 # What the resources inside a path require, by name. A group's members follow batches instead, so it has None.
 Requirements = Callable[[Path], Graph[str] | None]
 
+SUPERSEDED = "SUPERSEDED"
 _DEPENDENTS_FIRST = (Action.DELETE, Action.SUSPEND)
 
 
@@ -50,6 +51,20 @@ def spans_of(marks: Iterable[Mark], until: float) -> list[Span]:
         elif status == Status.FAILED:  # before it could begin
             spans.append(Span(path, kind, action, status, at, at))
     return spans
+
+
+def follow_unfinished(spans: Iterable[Span], later: Iterable[Mark], now: float) -> None:
+    """An action can outlive its operation. It lasts until it ends or another takes its place, or else until now."""
+    running = {span.path: span for span in spans if span.status == Status.IN_PROGRESS}
+    for span in running.values():
+        span.end = max(span.end, now)
+    for path, _, action, status, at in later:
+        if (found := running.get(path)) is None:
+            continue
+        has_ended = action == found.action and status != Status.IN_PROGRESS
+        if has_ended or (action != found.action and status == Status.IN_PROGRESS):
+            found.status, found.end = status if has_ended else SUPERSEDED, at
+            del running[path]
 
 
 def critical_path(spans: Sequence[Span], requirements: Requirements) -> list[Span]:

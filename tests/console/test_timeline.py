@@ -96,3 +96,18 @@ def test_the_consoles_queries_run_on_postgresql(tmp_path):
     assert pulse["version"] > 0
     assert {one["name"]: one["requires"] for one in graph["resources"]} == {"first": [], "web": ["first"]}
     assert critical(timeline) == ["first", "web", "web/0"]
+
+
+def test_an_action_that_outlives_its_operation_is_followed_to_its_end(api, world):
+    def spans(query=""):
+        found = api.get(f"{path}/timeline{query}")["spans"]
+        return {span["path"]: (span["status"], round(span["end"], -1)) for span in found if span["path"] != "bad"}
+
+    path = api.start(hot({"bad": thing(fail=True), "slow": thing(wait_secs=100), "endless": thing(wait_secs=-1)}))
+    world.run_for(50)
+    assert spans() == {"slow": ("CREATE_IN_PROGRESS", 50), "endless": ("CREATE_IN_PROGRESS", 50)}
+
+    first = api.get(f"{path}/timeline")["operation"]["id"]
+    api.ok("POST", f"{path}/retry", {}, 202)
+    world.run_for(150)
+    assert spans(f"?operation={first}") == {"slow": ("CREATE_COMPLETE", 100), "endless": ("CREATE_IN_PROGRESS", 200)}

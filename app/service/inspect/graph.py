@@ -31,6 +31,10 @@ class Node:
         return Reading.from_json(self.row.reading) if self.row.reading else None
 
 
+def now(runtime: Runtime) -> float:
+    return runtime.database.reader.now()
+
+
 def standing(runtime: Runtime, stack: StackRow) -> Standing:
     session = runtime.database.reader
     # First, so that a client is never given a version that is newer than what it saw.
@@ -39,6 +43,15 @@ def standing(runtime: Runtime, stack: StackRow) -> Standing:
     while trail[0].parent_id and (parent := stacks.get(session, trail[0].parent_id)):
         trail.insert(0, parent)
     return Standing(trail, version, session.now())
+
+
+def paths_below(runtime: Runtime, top: StackRow) -> dict[str, tuple[str, ...]]:
+    """By id, the names that lead from `top` to each stack in it, deleted ones too."""
+    paths: dict[str, tuple[str, ...]] = {top.id: ()}
+    for one in activity.tree(runtime.database.reader, top.root_id):
+        if one.parent_id in paths:
+            paths[one.id] = (*paths[one.parent_id or ""], one.parent_resource or "")
+    return paths
 
 
 def nodes(runtime: Runtime, stack: StackRow) -> list[Node]:

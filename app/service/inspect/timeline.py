@@ -1,11 +1,11 @@
 """One operation of a stack, rebuilt from its events."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from app.contract import Status
 from app.engine.runtime.runtime import Runtime
-from app.planning.critical_path import Mark, Path, Span, critical_path, spans_of
+from app.planning.critical_path import SUPERSEDED, Mark, Path, Span, critical_path, follow_unfinished, spans_of
 from app.planning.graph import Graph
 from app.service.errors import NotFound
 from app.service.inspect import graph
@@ -14,7 +14,6 @@ from app.store.queries.activity import Happening
 from app.store.schema.rows import StackRow
 
 MOST_OPERATIONS = 50
-SUPERSEDED = "SUPERSEDED"
 
 
 @dataclass(frozen=True)
@@ -49,11 +48,13 @@ def of_operation(runtime: Runtime, stack: StackRow, number: int | None) -> Timel
         status, end, limit = Status.IN_PROGRESS, session.now(), None
 
     happened = activity.of_resources(session, stack.root_id, began.number, limit)
-    paths = _paths(runtime, stack)
+    paths = graph.paths_below(runtime, stack)
     inside = [one for one in happened if one.stack_id in paths]
     holders = {paths[one.stack_id]: one.stack_id for one in inside}
-    marks = (Mark((*paths[one.stack_id], one.name), one.type, one.action, one.status, one.at) for one in inside)
-    spans = spans_of(marks, end)
+    spans = spans_of(_marks(inside, paths), end)
+    if status != Status.COMPLETE and any(span.status == Status.IN_PROGRESS for span in spans):
+        later = () if limit is None else activity.of_resources(session, stack.root_id, limit, None)
+        follow_unfinished(spans, _marks(later, paths), stack.deleted_at or session.now())
 
     def requirements(path: Path) -> Graph[str] | None:
         holder = stacks.get(session, holders[path])
@@ -63,9 +64,6 @@ def of_operation(runtime: Runtime, stack: StackRow, number: int | None) -> Timel
     return Timeline(operations, began, status, end, spans, set(critical_path(spans, requirements)))
 
 
-def _paths(runtime: Runtime, top: StackRow) -> dict[str, Path]:
-    paths: dict[str, Path] = {top.id: ()}
-    for one in activity.tree(runtime.database.reader, top.root_id):
-        if one.parent_id in paths:
-            paths[one.id] = (*paths[one.parent_id or ""], one.parent_resource or "")
-    return paths
+def _marks(happened: Iterable[Happening], paths: Mapping[str, Path]) -> Iterator[Mark]:
+    inside = (one for one in happened if one.stack_id in paths)
+    return (Mark((*paths[one.stack_id], one.name), one.type, one.action, one.status, one.at) for one in inside)
