@@ -180,6 +180,12 @@ class ScheduleTarget(Schema):
     )
 
 
+class ScheduleOutcome(Schema):
+    at = _Time("When it was last due.")
+    result = _one_of("done", "capped", "ignored", "missed")
+    detail = fields.String()
+
+
 class Schedule(Schema):
     stack_name = fields.String(attribute="placed.top_name")
     stack_id = fields.String(attribute="placed.top_id")
@@ -190,6 +196,7 @@ class Schedule(Schema):
     last_firing = fields.String(
         allow_none=True, metadata={"description": "When it was last due and fired.", "format": "date-time"}
     )
+    last_outcome = fields.Nested(ScheduleOutcome, allow_none=True)
     next_firing = _Time("Null if none is left, or while it is suspended.")
 
 

@@ -5,7 +5,9 @@ SNAPSHOT, PLAN, RETAINED = "snapshot", "plan", "retained"
 DRIFT, DRIFT_FINDING, DRIFT_NOT_READ = "drift", "drift finding", "drift not read"
 CONVERGE = "converge"  # the `updated_at` of the root's latest update that asked for it
 SIZE_CHANGES, METRIC_SAMPLES = "size changes", "metric samples"  # a group's, keyed by its nested stack
+DEFINITION_CHANGE = "definition change"  # of a root, for each operation that gave it another definition
 KEYED_BY_STACK = (
+    DEFINITION_CHANGE,
     SNAPSHOT,
     PLAN,
     RETAINED,

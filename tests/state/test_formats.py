@@ -6,6 +6,7 @@ from pathlib import Path
 
 from app.engine.definitions.compiled import Bundle, Definition
 from app.engine.model.resource_state import Applied, ResourceState
+from app.engine.operations.definition_history import DefinitionChange
 from app.planning.groups.capacity import Bounds, Capacity, Withdrawal
 from app.planning.groups.history import Reason, Sample, SizeChange
 from app.planning.groups.pacing import Analysis, RolloutProgress
@@ -13,6 +14,7 @@ from app.planning.groups.scaling import Sizes
 from app.planning.groups.tracking import History
 from app.planning.groups.window import Window
 from app.resources.groups.state import GroupState, Key
+from app.resources.groups.types.scheduled_action import Outcome
 from app.resources.groups.types.target_tracking import Watch
 from app.resources.groups.upkeep import Cycle
 from app.resources.providers.changing import Progress
@@ -53,6 +55,8 @@ RECORDS = (
     Progress,
     Result,
     State,
+    DefinitionChange,
+    Outcome,
 )
 FORMATS = Path(__file__).with_name("formats.json")
 

@@ -8,7 +8,7 @@ from app.contract import Action, Adoption, ResourceFailed, Status, Unreadable
 from app.engine.definitions.compiled import CompiledDefinition
 from app.engine.model.stack_ref import StackReference
 from app.engine.model.steps import new_step
-from app.engine.operations import credentials, scheduling, subscriptions
+from app.engine.operations import credentials, definition_history, scheduling, subscriptions
 from app.engine.operations.scheduling import Wanted
 from app.engine.read.stored import Reader
 from app.engine.runtime.documents import ProjectDocuments, write
@@ -145,7 +145,10 @@ def update(
     purpose = options.purpose or (Purpose.REPEAT if repeated else None)
     if compiled:
         subscriptions.subscribe(tx, stack, compiled)
+    previous = stack.definition_id
     stack = begin(tx, stack, action, options, StackEvent.BEGIN_UPDATE, **(described_by(compiled) if compiled else {}))
+    if stack.depth == 0 and stack.definition_id != previous:
+        definition_history.record(tx, stack, previous)
     if options.converge:
         write(tx, stack.project, CONVERGE, stack.id, stack.updated_at, stack.id)
     payload = Plan(purpose=purpose, converge=Converge.ASKED if options.converge else None)

@@ -1,7 +1,7 @@
 """Listing scheduled actions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from app.contract import Action
 from app.engine.model.stack_ref import StackReference
@@ -9,12 +9,13 @@ from app.engine.read.stored import Reader, StoredResource
 from app.engine.runtime.runtime import Runtime
 from app.resources.groups.scalable import ScalableGroup
 from app.resources.groups.types.scaling_policy import ScalingPolicy
-from app.resources.groups.types.scheduled_action import ScheduledAction
+from app.resources.groups.types.scheduled_action import Outcome, ScheduledAction, last_outcome
 from app.service.caller import Caller
+from app.service.groups.groups import secrets_of
 from app.store.queries import listings
 from app.store.queries.listings import Placed
 from app.store.schema.rows import StackRow
-from app.template.masking import mask
+from app.template.masking import mask, mask_text
 from app.template.values import Json
 
 _TARGETS = ("group", "policy")
@@ -33,6 +34,7 @@ class ListedSchedule:
     properties: Mapping[str, Json]  # masked, and without the two references, one of which may be a signed URL
     target: Target
     last_firing: str | None
+    last_outcome: Outcome | None
     next_firing: float | None
 
 
@@ -63,11 +65,15 @@ def _schedule(placed: Placed, resource: StoredResource, targets: Mapping[str, Pl
     given, secrets = resource.properties, resource.secrets()
     kind = "group" if given["policy"] is None else "policy"
     stopped = resource.action in (Action.SUSPEND, Action.DELETE)
+    outcome = last_outcome(resource)
+    # Its text can name the group's bounds.
+    group_secrets = secrets_of(resource) if outcome else frozenset()
     return ListedSchedule(
         placed,
         f"{placed.row.action}_{placed.row.status}",
         {key: mask(value, secrets) for key, value in given.items() if key not in _TARGETS},
         Target(kind, targets.get(given[kind])),
         resource.attributes.get("last_firing"),
+        outcome and replace(outcome, detail=mask_text(outcome.detail, secrets | group_secrets)),
         None if stopped else placed.row.scheduled_at,
     )

@@ -35,6 +35,13 @@ def _row(schedule: Json) -> tuple[str, ...]:
         f"{schedule['stack_name']}/{schedule['path']}",
         f"{given['cron'] or given['at']} ({given['timezone']})",
         f"{name}: {sizes}" if sizes else f"triggers {name}",
-        schedule["last_firing"] or "-",
+        _last(schedule),
         schedule["next_firing"] or ("suspended" if schedule["status"].startswith("SUSPEND") else "-"),
     )
+
+
+def _last(schedule: Json) -> str:
+    outcome = schedule["last_outcome"]
+    if outcome and outcome["result"] != "done":
+        return f"{outcome['at']} ({outcome['result']})"
+    return str(schedule["last_firing"] or "-")

@@ -1,9 +1,10 @@
 """Stoker::ScheduledAction"""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import islice
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 from app.contract import (
@@ -26,12 +27,14 @@ from app.contract import (
     is_known,
 )
 from app.planning.groups.history import Cause, Reason
+from app.planning.groups.scaling import AdjustmentType, Sizes, adjusted
 from app.planning.schedules import Schedule, instant
 from app.resources.base.properties import updatable
-from app.resources.groups.commands import require_autoscaling_group, resize
+from app.resources.groups.commands import require_autoscaling_group, resize, sizes_of
 from app.resources.groups.scalable import size_property
 from app.resources.groups.schedule_bounds import bounds_of, reinstate, withdraw
 from app.resources.groups.types.scaling_policy import trigger
+from app.state.record import Record
 from app.template.model.cron import ambiguity
 
 _SIZES = ("min_size", "max_size", "desired_capacity")
@@ -39,6 +42,18 @@ _TIMES = ("at", "start_time", "end_time")
 _TIMING = frozenset({"cron", "timezone", *_TIMES})
 _FIRINGS_IN_A_PLAN = 3
 _ON_TIME_SECONDS = 30  # a firing that is this late was not missed, whatever `catch_up` says
+
+
+Result = Literal["done", "capped", "ignored", "missed"]
+
+
+@dataclass(frozen=True)
+class Outcome(Record):
+    """What came of the latest time that a schedule was due."""
+
+    at: float
+    result: Result
+    detail: str
 
 
 def _text(description: str, default: str | None = None, rule: str | None = None) -> Property:
@@ -140,23 +155,46 @@ class ScheduledAction(ResourceType, Scheduled, ListsFirings, HasTarget):
         firing = _schedule(given).latest_due(due, ctx.now, max(given["catch_up"], _ON_TIME_SECONDS))
         self._plan(ctx)
         if firing is None:
-            return f"The firing of {_utc(due)} was missed by more than {given['catch_up']} s, and is skipped"
+            text = f"The firing of {_utc(due)} was missed by more than {given['catch_up']} s, and is skipped"
+            _remember(ctx, due, "missed", text)
+            return text
         ctx.attributes["last_firing"] = _utc(firing)
         try:
-            return f"Fired for {_utc(firing)}. {_act(ctx, target)}"
+            result, text = _act(ctx, target)
         except InvalidSignal as refusal:
+            _remember(ctx, firing, "ignored", str(refusal))
             return f"Fired for {_utc(firing)}, to no effect. {refusal}"
+        _remember(ctx, firing, result, text)
+        return f"Fired for {_utc(firing)}. {text}"
 
 
-def _act(ctx: Context, group: Context | None) -> str:
+def last_outcome(schedule: Resource) -> Outcome | None:
+    return Outcome.from_json(stored) if (stored := schedule.data.get("last_outcome")) else None
+
+
+def _remember(ctx: Context, at: float, result: Result, detail: str) -> None:
+    ctx.data["last_outcome"] = Outcome(at, result, detail).to_json()
+
+
+def _act(ctx: Context, group: Context | None) -> tuple[Result, str]:
     if group is None:
         raise InvalidSignal("Its group or policy no longer exists.")
     if ctx.properties["policy"] is not None and (policy := ctx.find(ctx.properties["policy"])):
-        return trigger(policy, group, [], Reason(Cause.SCHEDULE, ctx.name, f"through the policy {policy.name}"))
-    bounds, desired = bounds_of(ctx, ctx.properties), ctx.properties["desired_capacity"]
-    if not bounds.is_empty:
-        group.share_secrets_of(ctx)
-    return resize(group, lambda capacity: capacity.scheduled(bounds, desired), Reason(Cause.SCHEDULE, ctx.name))
+        kind, amount, step, _ = policy.data["rule"]
+        asked = adjusted(sizes_of(group).size, AdjustmentType(kind), amount, step)
+        text = trigger(policy, group, [], Reason(Cause.SCHEDULE, ctx.name, f"through the policy {policy.name}"))
+    else:
+        bounds, asked = bounds_of(ctx, ctx.properties), ctx.properties["desired_capacity"]
+        if not bounds.is_empty:
+            group.share_secrets_of(ctx)
+        text = resize(group, lambda capacity: capacity.scheduled(bounds, asked), Reason(Cause.SCHEDULE, ctx.name))
+    return _result(asked, sizes_of(group)), text
+
+
+def _result(asked: int | None, sizes: Sizes) -> Result:
+    if asked is None or asked == sizes.size:
+        return "done"
+    return "capped" if min(max(asked, sizes.smallest), sizes.largest) == sizes.size else "ignored"
 
 
 def _schedule(given: Mapping[str, Json]) -> Schedule:
