@@ -76,6 +76,15 @@ def preview_update(
     return found
 
 
+@budget.timed()
+def preview_delete(reader: Reader, stack: StackReference) -> list[PlannedChange]:
+    found = _Previewer(reader, reader.session.now()).everything_in(stack, None)
+    for _, one in by_path(found):
+        if one.may_go and one.stake is Stake.PROTECTED:
+            one.error, one.refused = _PROTECTED.message, True
+    return found
+
+
 def output_differences(
     runtime: Runtime,
     stack: StackReference,
@@ -325,12 +334,14 @@ class _Previewer:
     def _contents(self, owner: ResourceRow, verdict: Verdict | None) -> list[PlannedChange]:
         if owner.child_stack_id is None:
             return []
-        child = self._reader.stack_ref(owner.child_stack_id)
-        rows = resources.of_stack(self._reader.session, child.id)
+        return self.everything_in(self._reader.stack_ref(owner.child_stack_id), verdict)
+
+    def everything_in(self, stack: StackReference, verdict: Verdict | None) -> list[PlannedChange]:
+        rows = resources.of_stack(self._reader.session, stack.id)
         shown = resources.shown(rows)
         # A delete also takes the originals that an unfinished replacement left, and those are the ones with the data.
         spare = [row for row in rows if verdict is None and row.applied and row is not shown[row.name]]
-        return [self._existing(child, row, verdict) for row in (*shown.values(), *spare)]
+        return [self._existing(stack, row, verdict) for row in (*shown.values(), *spare)]
 
 
 def _left_for_an_import(rows: Sequence[ResourceRow]) -> list[ResourceRow]:

@@ -17,6 +17,7 @@ from app.service.plans.report import report
 from app.service.requests.compose import StackRequest
 from app.service.requests.preconditions import (
     refuse_for_a_plan,
+    refuse_if_deleted,
     refuse_update,
     refuse_while_busy,
 )
@@ -58,6 +59,11 @@ def for_update(
         body = {"request": asdict(request), "patch": patch, "state": state, "content": content_of(runtime, checked)}
         write(tx, stack.project, PLAN, plan_id, body | {"report": found, "user": caller.user}, stack.id)
     return found | {"id": plan_id}
+
+
+def for_deletion(runtime: Runtime, stack: StackRow) -> dict[str, Json]:
+    refuse_if_deleted(stack)
+    return report(plan.preview_delete(Reader(runtime), StackReference.of(stack)), ())
 
 
 def saved(runtime: Runtime, stack: StackRow) -> list[tuple[Document, bool]]:
@@ -121,6 +127,7 @@ def report_on(
         "stack_name": stack_ref.name,
         "stack_was_busy": stack is not None and stack.status == Status.IN_PROGRESS,
         "stack_was_protected": stack is not None and is_protected(reader.session, stack),
+        "stack_is_nested": stack_ref.parent_id is not None,
         **report(seen, outputs),
         "suggested_renames": renames.suggested(reader, seen, checked.compiled.id),
     }

@@ -50,6 +50,7 @@ def _entries(resources: Sequence[PlannedChange], prefix: str, labels: Mapping[st
             "at_least": at_least,
             "cause": one.cause,
             "error": one.error,
+            "refused": one.refused,
             "destroys_data": one.destroys_data,
             "deletes_first": one.deletes_first,
             "physical_id": one.import_id or one.physical_id,

@@ -84,6 +84,8 @@ def consent_needed(plan: Json) -> list[str]:
 
 
 def _advice(plan: Json) -> Iterator[Text]:
+    if plan.get("stack_is_nested"):
+        yield Text("\nThis stack is nested, and its parent's next update undoes what is changed here.", "yellow")
     if renames := plan.get("suggested_renames"):
         options = [word for old, new in renames.items() for word in ("--rename", f"{old}={new}")]
         yield Text(
