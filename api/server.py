@@ -13,7 +13,7 @@ from werkzeug.routing import BaseConverter
 from api import openapi
 from api.auth import reader_role
 from api.auth.base import Authenticator, authenticator_for
-from api.console import data, pages
+from api.console import data, forms, pages
 from api.context import Deployment
 from api.extensions import groups, metrics, operations, plans
 from api.heat.views import discovery, events, polling, previews, resources, signals, software, stacks, transfer, types
@@ -113,6 +113,7 @@ def create_app(
         operations,
         plans,
         data,
+        forms,
     ):
         app.register_blueprint(views.routes)
     app.register_blueprint(signals.signed_routes)

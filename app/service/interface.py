@@ -13,4 +13,5 @@ from app.store.queries.listings import Filters as Filters
 from app.store.queries.listings import Page as Page
 from app.store.queries.listings import StackQuery as StackQuery
 from app.store.queries.stacks import unpack_tags as unpack_tags
+from app.store.schema.rows import EventRow as EventRow
 from app.store.schema.rows import StackRow as StackRow

@@ -22,6 +22,9 @@ NOT_FOR_PEOPLE = {
     "console.show_session": "who is logged in to the console",
     "console.show_pulse": "a lean `stack show`, for the console",
     "console.show_graph": "a lean `stack resources`, for the console",
+    "console.show_node": "a masked `resource show`, for the console",
+    "console.search_events": "`stack events`, searched for the console",
+    "console_forms": "what the console's forms and details show",
     "console_pages": "the console's files",
 }
 

@@ -1,9 +1,10 @@
 """A user of the console, with one stack."""
 
+import json
 import shutil
 from contextlib import closing, contextmanager
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support.world import resource
 
@@ -45,10 +46,23 @@ class Console:
     def call(self, method, path="", body=None):
         response = self.stoker.call(method, self.path + path, body)
         assert response.status < 300, response.data
-        return response.json() if response.data else None
+        return json.loads(response.data) if response.data else None
 
     def open(self, tab):
         self.page.goto(f"{self.stoker.url}/ui/#/demo{self.path.removeprefix('/stacks')}/{tab}")
+
+    def update(self, expected="UPDATE_COMPLETE", **fields):
+        self.call("PATCH", body=fields)
+        if expected:
+            self.wait(expected)
+
+    def finish(self, expected):
+        """Waits for the operation that a click has begun."""
+        expect(self.status).to_contain_text("in progress")
+        self.wait(expected)
+
+    def region(self, name):
+        return self.page.get_by_role("region", name=name, exact=True)
 
     def button(self, name):
         return self.page.get_by_role("main").get_by_role("button", name=name, exact=True)

@@ -73,6 +73,10 @@ def test_a_plan_is_made_read_and_applied_and_leaves_a_hidden_parameter_alone(con
     console.open(f"plans?plan={older}")
     expect(console.button("Apply")).to_be_disabled()
     console.button("Discard").click()
+    console.confirm("Cancel")
+    assert [plan["id"] for plan in console.call("GET", "/plans")["plans"]] == [older]
+    console.button("Discard").click()
+    console.confirm("Discard")
     expect(page.get_by_text("No saved plans")).to_be_visible()
 
 
@@ -101,6 +105,11 @@ def test_drift_is_found_and_repaired(console, tmp_path):
     console.confirm("Repair")
     expect(console.status).to_have_text("Update complete")
     assert motd.read_text() == "hello\nworld"
+    expect(console.page.locator(".tab .badge")).to_have_text(["Repaired", "Put back"])
+    expect(console.button("Repair")).to_be_disabled()
+
+    console.update(parameters={})
+    expect(console.page.locator(".tab .badge").first).to_have_text("Out of date")
 
 
 def test_protection_is_put_on_and_taken_off(console):
@@ -109,6 +118,7 @@ def test_protection_is_put_on_and_taken_off(console):
     console.button("Protect").click()
     console.button("Unprotect").click()
     assert console.stoker.call("DELETE", console.path).status == 409
+    expect(console.page.locator(".heading button.risky")).to_be_disabled()
     console.confirm("Unprotect")
     expect(console.button("Protect")).to_be_visible()
     console.call("DELETE")

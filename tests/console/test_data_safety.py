@@ -19,6 +19,7 @@ def test_a_plan_that_destroys_data_in_a_protected_stack_is_confirmed_by_name(con
 
     console.open("plans")
     expect(page.locator(".entry").filter(has_text="Destroys data").locator("b")).to_have_text(["db", MARKUP])
+    expect(page.locator(".entry b")).to_have_text(["db", MARKUP, "log"])
     expect(page.get_by_role("heading", name="destroys data in 2 resources")).to_be_visible()
     expect(page.locator(".entry").filter(has_text="deleted first").locator("b")).to_have_text("db")
     expect(page.locator(".callout code")).to_have_text(f"--rename '{MARKUP}=log'")
@@ -35,9 +36,12 @@ def test_a_plan_shows_that_a_protected_resource_would_refuse(console):
 
     console.open("plans")
     expect(console.page.locator(".entry .callout.bad")).to_contain_text("deletion_policy Protect")
-    console.button("Apply").click()
-    console.confirm("Apply")
-    expect(console.page.locator(".notice")).to_contain_text("Protect: db.")
+    expect(console.page.locator(".callout.warn")).to_contain_text("Protect: db.")
+    expect(console.button("Apply")).to_be_disabled()
+
+    console.button("Delete").click()
+    expect(console.button("Delete the stack")).to_be_disabled()
+    expect(console.page.locator(".callout.warn")).to_contain_text("Protect: db.")
 
 
 def test_readings_are_shown_in_drift_in_why_and_on_the_resource(console, tmp_path):

@@ -101,7 +101,7 @@ def test_events_are_named_by_path_even_in_a_nested_stack_that_has_gone(console):
     console.wait("UPDATE_COMPLETE")
 
     console.open("events")
-    console.page.get_by_label("Filter these events").fill("web/0/")
+    console.page.get_by_label("Search the events").fill("web/0/")
     expect(console.page.get_by_role("table").get_by_role("link")).to_have_text(["web/0/disk"] * 4)
 
 

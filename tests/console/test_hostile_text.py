@@ -50,6 +50,7 @@ def test_users_text_stays_text_on_every_page(console, tmp_path):
         "why": [reason],
         "events": [name, reason],
         "plans": [hostile("parameter"), value, hostile("planned")],
+        "delete": [name, group],
         "drift": [hostile("drift")],
         "schedules": [hostile("schedule"), group],
         "details": [hostile("output"), '"tag": "img"', hostile("tag"), value],
@@ -69,5 +70,5 @@ def test_users_text_stays_text_on_every_page(console, tmp_path):
     expect_as_text(hostile("description"), hostile("tag"), reason)
 
     page.goto(f"{console.stoker.url}/ui/#/demo/{quote(hostile('address'), safe='').replace('%252F', '')}/id/graph")
-    expect(page.get_by_role("alert")).to_contain_text("<img src=x")
+    expect(page.get_by_role("heading")).to_contain_text("<img src=x")
     expect_as_text()

@@ -1,9 +1,13 @@
-import subprocess
-
 from playwright.sync_api import expect
 
+from app.service.admin import tokens
 from tests.console.driving import thing
-from tests.support.stoker import BIN, stoker_up
+from tests.console.serving import served
+from tests.support.api import TOKEN
+from tests.support.openstack import SimulatedCloud
+from tests.support.openstack.operated import operated
+from tests.support.servers import wait_until
+from tests.support.stoker import stoker_up
 from tests.support.world import hot
 
 
@@ -35,15 +39,75 @@ def test_a_token_is_asked_for_and_kept_only_in_the_tab(page, stoker):
     assert stoker.token not in page.evaluate("JSON.stringify(sessionStorage)")
 
 
-def test_a_reader_follows_a_link_to_a_stack_and_can_only_look(page, stoker):
+def test_a_reader_follows_a_link_to_a_stack_and_can_only_look(simulated):
+    page, stoker = simulated.page, simulated.stoker
+    page.evaluate("sessionStorage.clear()")
     path = stoker.create("looked-at", hot({"a": thing()}))
-    command = [BIN / "stoker", "token", "create", "--project", "demo", "--role", "reader"]
-    made = subprocess.run(command, env=stoker.env, capture_output=True, text=True, check=True)
+    made = tokens.create(simulated.stoker.world.database, "demo", tokens.Role.READER)[1]
 
     page.goto(f"{stoker.url}/ui/#/demo{path.removeprefix('/stacks')}/graph")
-    sign_in(page, next(word for word in made.stdout.split() if word.startswith("stoker_")))
+    sign_in(page, made)
     expect(page.locator(".node")).to_have_count(1)
     expect(page.get_by_role("button", name="Protect")).to_be_disabled()
+
+    page.goto(f"{stoker.url}/ui/#/other")
+    page.reload()
+    expect(page.get_by_role("heading", name="The project other cannot be opened")).to_be_visible()
+    page.get_by_role("link", name="Go back to demo").click()
+    expect(page.get_by_role("link", name="looked-at")).to_be_visible()
+    expect(simulated.button("New stack")).to_be_disabled()
+
+
+def test_a_keystone_token_opens_its_own_project_and_no_other(page, tmp_path):
+    with operated(SimulatedCloud(), tmp_path) as stoker, served(stoker.api.app) as url:
+        made = stoker.send("p1.alice", "POST", "/stacks", {"stack_name": "shop", "template": hot()})
+        assert made.status_code == 201
+        page.goto(f"{url}/ui/")
+        expect(page.get_by_text("openstack token issue")).to_be_visible()
+        expect(page.get_by_label("Project id")).to_have_value("")
+
+        stoker.keystone.service_user_may_check = False
+        sign_in(page, "p1.bob", "p1")
+        expect(page.get_by_role("alert")).to_contain_text("Tokens cannot be checked")
+        stoker.keystone.service_user_may_check = True
+        sign_in(page, "p2.carol", "p1")
+        expect(page.get_by_role("alert")).to_contain_text("cannot open the project p1")
+        assert page.evaluate("sessionStorage.getItem('stoker.token')") is None
+
+        sign_in(page, "p1.bob", "p1")
+        page.get_by_role("link", name="shop").click()
+        page.get_by_role("button", name="Protect").click()
+        page.get_by_role("link", name="Events").click()
+        expect(page.get_by_role("table")).to_contain_text("turned on by bob")
+        page.goto("about:blank")
+
+
+def test_a_server_that_is_gone_or_hangs_is_reported_at_sign_in_and_after(simulated):
+    page, held = simulated.page, []
+    alert = page.get_by_role("alert")
+    page.evaluate("sessionStorage.clear()")
+    page.clock.install()
+    page.goto(f"{simulated.stoker.url}/ui/#/demo")
+
+    page.route("**/v1/**", lambda route: route.abort())
+    sign_in(page, TOKEN)
+    expect(alert).to_contain_text("cannot be reached")
+    page.route("**/v1/**", lambda route: route.fulfill(content_type="text/html", body="Log in to the network"))
+    page.keyboard.press("Enter")
+    expect(alert).to_contain_text("other than Stoker")
+    page.unroute("**/v1/**")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No stacks in the project demo")).to_be_visible()
+
+    page.route("**/v1/**", lambda route: held.append(route))
+    wait_until(lambda: page.title() and held)  # Playwright serves routes only during a call
+    page.clock.fast_forward(10_000)
+    expect(alert).to_contain_text("slow to answer")
+    page.clock.fast_forward(90_000)
+    expect(alert).to_contain_text("did not answer")
+    page.unroute("**/v1/**")
+    page.clock.fast_forward(90_000)
+    expect(alert).to_be_hidden()
 
 
 def test_without_authentication_it_opens_at_once_and_says_when_the_server_is_gone(page, tmp_path):

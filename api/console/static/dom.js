@@ -6,7 +6,7 @@ const SVG_TAGS = new Set(["svg", "path"]);
 const OURS = Symbol("made by h"); // no JSON from the server can pass for an element
 
 // h("a.button.primary", {href}, "text", ...). A child that is null or false is left out, and arrays are flattened.
-// Special properties: `key` (identity among siblings), `style` (an object), `value`, `mounted(element)` and `on*`.
+// Special properties: `key` (identity among siblings), `style` (an object), `value`, `checked`, `mounted(element)` and `on*`.
 export function h(selector, props, ...children) {
   const [tag, ...classes] = selector.split(".");
   const className = [...classes, props?.class].filter(Boolean).join(" ");
@@ -73,6 +73,8 @@ function setProperty(element, name, value, before) {
     element[name] = value && ((event) => (value(event), redrawSoon()));
   } else if (name === "value") {
     element.value = value ?? "";
+  } else if (name === "checked") {
+    element.checked = value;
   } else if (name.startsWith("aria-") ? value == null : value == null || value === false) {
     element.removeAttribute(name);
   } else {

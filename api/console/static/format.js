@@ -8,13 +8,22 @@ export function setClock(serverSeconds) {
 }
 
 const seconds = (time) => (typeof time === "number" ? time : Date.parse(time) / 1000);
-const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const DATE_STYLE = { dateStyle: "medium", timeStyle: "long" }; // which names the zone
+const DATE = new Intl.DateTimeFormat(undefined, DATE_STYLE);
 const NUMBER = new Intl.NumberFormat("en");
 
 export const date = (time) => DATE.format(seconds(time) * 1000);
 export const number = (value) => NUMBER.format(value);
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export function dateIn(timeZone, time) {
+  try {
+    return new Intl.DateTimeFormat(undefined, { ...DATE_STYLE, timeZone }).format(seconds(time) * 1000);
+  } catch {
+    return date(time); // the zone is masked, or the browser does not know it
+  }
+}
 
 export function duration(length) {
   if (length < 0.9995) return `${Math.round(length * 1000)} ms`;

@@ -1,19 +1,20 @@
 // Chooses the page for the address, and draws the frame round it.
 // A page is {load, view}: `load` is awaited every second, and `view` describes what it has.
 
-import { overlays } from "./actions.js";
-import { loginMethod, projectApi, token } from "./api.js";
+import { forgetNotices, overlays } from "./actions.js";
+import { isSlow, loginMethod, projectApi, token } from "./api.js";
 import { h, mount, redraw } from "./dom.js";
 import { poll, refresh } from "./polling.js";
-import { go, projectHref, route } from "./router.js";
+import { go, lastProject, projectHref, route } from "./router.js";
 import { enter, leave, session } from "./session.js";
+import { createPage } from "./views/create.js";
 import { schedulesPage } from "./views/schedules.js";
 import { signInPage } from "./views/sign-in.js";
 import { stackPage } from "./views/stack.js";
 import { stacksPage } from "./views/stacks.js";
-import { icon } from "./widgets.js";
+import { empty, icon } from "./widgets.js";
 
-const PAGES = { stacks: stacksPage, schedules: schedulesPage, stack: stackPage };
+const PAGES = { stacks: stacksPage, schedules: schedulesPage, create: createPage, stack: stackPage };
 let page, pageKey, trouble, signIn;
 
 async function load() {
@@ -25,19 +26,23 @@ async function load() {
       signIn ??= signInPage();
       return;
     }
-    const key = JSON.stringify([at.project, at.page, at.stack]);
-    if (key !== pageKey) [page, pageKey] = [PAGES[at.page](projectApi(at.project), at.stack), key];
-    if (session.project !== at.project) await enter(at.project);
     signIn = null;
+    const key = JSON.stringify([at.project, at.page, at.stack]);
+    if (key !== pageKey) [page, pageKey, trouble] = [PAGES[at.page](projectApi(at.project), at.stack), key, null];
+    if (session.project !== at.project) await enter(at.project);
     await page.load();
     trouble = null;
   } catch (error) {
-    trouble = error;
-    if (error.status === 401 || (error.status === 403 && !session.project && session.auth !== "none")) {
-      leave();
-      signIn = signInPage(error.status === 401 ? "That token is not valid, or no longer." : error.message);
-    }
+    if (error.status === 401) signOut("The token is no longer valid.");
+    else if (at.project === route().project) trouble = error;
   }
+}
+
+function signOut(problem) {
+  if (!token.get()) return; // a request that was on its way has been refused
+  leave();
+  forgetNotices();
+  [page, pageKey, trouble, signIn] = [null, null, null, signInPage(problem)];
 }
 
 function switchTheme() {
@@ -69,22 +74,35 @@ function header() {
     ),
     session.read_only && h("span.badge.idle", null, "Read only"),
     h("button.quiet", { "aria-label": "Switch between light and dark", onclick: switchTheme }, icon("theme")),
-    session.auth !== "none" && h("button.quiet", { onclick: () => (leave(), refresh()) }, "Sign out"),
+    session.auth !== "none" && h("button.quiet", { onclick: () => signOut() }, "Sign out"),
   );
 }
 
+function refusedProject() {
+  const [{ project }, last] = [route(), lastProject()];
+  return empty(
+    `The project ${project} cannot be opened`,
+    `${trouble.message} `,
+    last && last !== project ? [h("a", { href: projectHref(last) }, `Go back to ${last}`), ", or name"] : "Name",
+    " another project above.",
+  );
+}
+
+function banner() {
+  const isPassing = trouble?.status === 0 || trouble?.status === 429 || trouble?.status >= 500;
+  const text = trouble
+    ? trouble.message + (isPassing ? " Trying again…" : "")
+    : isSlow() && "Stoker is slow to answer, so this page may be out of date. Still waiting…";
+  return text && h(".trouble", { role: "alert" }, text);
+}
+
 function view() {
-  if (signIn) return signIn.view();
+  if (signIn) return [banner(), signIn.view(), overlays()];
+  const isRefused = [400, 403, 404].includes(trouble?.status) && session.project !== route().project;
   return [
     session.auth && header(),
-    trouble &&
-      h(
-        ".trouble",
-        { role: "alert" },
-        trouble.message,
-        (trouble.status === 0 || trouble.status >= 500) && " Trying again…",
-      ),
-    h("main", { key: pageKey, tabindex: -1 }, page?.view()),
+    !isRefused && banner(),
+    h("main", { key: pageKey, tabindex: -1 }, isRefused ? refusedProject() : page?.view()),
     overlays(),
   ];
 }

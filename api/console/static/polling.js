@@ -3,6 +3,7 @@
 import { redraw } from "./dom.js";
 
 const PERIOD_MS = 1000;
+const LONGEST_REST_MS = 15_000;
 let load, timer;
 let round = 0;
 
@@ -19,7 +20,7 @@ export async function refresh() {
     await load();
   } finally {
     if (mine === round && !document.hidden) {
-      timer = setTimeout(refresh, Math.max(PERIOD_MS, 3 * (performance.now() - began)));
+      timer = setTimeout(refresh, Math.min(LONGEST_REST_MS, Math.max(PERIOD_MS, 3 * (performance.now() - began))));
     }
     redraw();
   }

@@ -1,4 +1,6 @@
-// An address is #/PROJECT, #/PROJECT/schedules or #/PROJECT/STACK/ID/TAB, with a query for what is chosen there.
+// An address is #/PROJECT, #/PROJECT/PAGE or #/PROJECT/STACK/ID/TAB, with a query for what is chosen there.
+
+const PAGES = ["schedules", "create"];
 
 function decoded(part) {
   try {
@@ -8,12 +10,14 @@ function decoded(part) {
   }
 }
 
+export const lastProject = () => sessionStorage.getItem("stoker.project");
+
 export function route() {
   const [path, query] = location.hash.replace(/^#\/?/, "").split("?");
   const [project, name, id, tab] = path.split("/").map(decoded);
   return {
-    project: project || sessionStorage.getItem("stoker.project") || "default",
-    page: id ? "stack" : name === "schedules" ? name : "stacks",
+    project: project || lastProject() || "default",
+    page: id ? "stack" : PAGES.includes(name) ? name : "stacks",
     stack: id ? { name, id } : null,
     tab: tab || "graph",
     query: new URLSearchParams(query),
@@ -35,8 +39,15 @@ export function go(href) {
   location.hash = href;
 }
 
-// Notes a choice in the address, without a step in the history.
+// The address without what is chosen there.
+export const place = () => location.hash.split("?")[0];
+
+export const chosen = (name) => route().query.get(name) ?? "";
+
+// Notes a choice in the address, so that Back returns to it, without a step in the history.
 export function choose(name, value) {
-  const { stack, tab } = route();
-  history.replaceState(null, "", stackHref(stack, tab, value == null ? null : { [name]: value }));
+  const { query } = route();
+  if (value) query.set(name, value);
+  else query.delete(name);
+  history.replaceState(null, "", (place() || projectHref()) + (query.size ? `?${query}` : ""));
 }

@@ -1,11 +1,16 @@
 // Who is signed in to which project, and where Flower is.
 
-import { projectApi, token } from "./api.js";
+import { identify, token } from "./api.js";
+import { setClock } from "./format.js";
 
 export const session = { auth: null, project: null, user: null, read_only: false, flower_url: null };
 
-export async function enter(project) {
-  Object.assign(session, await projectApi(project).get("/console"), { project });
+// A new token is kept only once the server has accepted it.
+export async function enter(project, newToken) {
+  const { now, ...caller } = await identify(project, newToken);
+  Object.assign(session, caller, { project });
+  setClock(now);
+  if (newToken) token.set(newToken);
   sessionStorage.setItem("stoker.project", project);
 }
 

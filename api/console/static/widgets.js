@@ -27,7 +27,12 @@ export const statusBadge = (status) => badge(tone(status), statusWords(status));
 const HEALTH = { failed: "bad", gone: "bad", "in transition": "busy", unknown: "warn" };
 export const healthBadge = (health) => badge(HEALTH[health], sentence(health), null);
 export const when = (time) => (time ? h("time", { title: date(time) }, relative(time)) : h("span.muted", null, "–"));
-export const value = (given) => h("pre.value", null, valueText(given));
+export const value = (given) =>
+  h(
+    "pre.value",
+    { class: given?.constructor === Object || Array.isArray(given) ? "compound" : null },
+    valueText(given),
+  );
 export const empty = (title, ...text) => h(".empty", null, h("h2", null, title), h("p", null, text));
 export const field = (label, control) => h("label.field", null, h("span", null, label), control);
 
@@ -48,7 +53,17 @@ export const search = (label, text, oninput, more) =>
     ...more,
   });
 
-export const matches = (text, ...fields) => fields.some((one) => one?.toLowerCase().includes(text.toLowerCase()));
+export const toggle = (label, checked, onchange) =>
+  h(
+    "label.row.tight",
+    null,
+    h("input", { type: "checkbox", checked, onchange: (event) => onchange(event.target.checked) }),
+    label,
+  );
+
+// A status is found by the words on its badge, and by Heat's name for it.
+export const matches = (text, status, ...fields) =>
+  [status, statusWords(status), ...fields].some((one) => one?.toLowerCase().includes(text.trim().toLowerCase()));
 
 // `rows` are [key, ...cells].
 export const table = (headings, rows) =>
@@ -74,7 +89,7 @@ export const table = (headings, rows) =>
           h(
             "tr",
             { key },
-            cells.map((cell) => h("td", null, cell)),
+            cells.map((cell, index) => h("td", { "data-heading": headings[index] }, cell)),
           ),
         ),
       ),

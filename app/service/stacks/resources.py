@@ -134,14 +134,14 @@ def _presented(
     reader = Reader(runtime)  # one for each resource, since it gathers the secrets of what it reads
     if detail:
         resource = reader.resource(listed.row)
-        attributes = _all_attributes(resource) | {name: _attribute(resource, name) for name in with_attributes}
+        attributes = all_attributes(resource) | {name: _attribute(resource, name) for name in with_attributes}
         spec = reader.compiled(listed.row.definition_id, resource.stack_ref).spec(resource.name)
         shown = redaction.attributes(resource, attributes) if redacted else attributes
         listed = replace(listed, attributes=shown, description=spec.description if spec else None)
     return _redacted(reader, listed) if redacted else listed
 
 
-def _all_attributes(resource: StoredResource) -> dict[str, Json]:
+def all_attributes(resource: StoredResource) -> dict[str, Json]:
     with suppress(*_UNREADABLE):
         if (values := resource.all_attributes()) is not None:
             return dict(values)

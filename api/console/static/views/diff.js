@@ -4,10 +4,24 @@ import { h } from "../dom.js";
 import { count, valueText } from "../format.js";
 
 const CONTEXT = 2;
-const MOST_CELLS = 1_000_000;
+const MOST_CELLS = 16_000_000;
 
-// Gives [sign, line] pairs, by the longest common subsequence. Texts too long for that are shown whole.
-export function compare(before, after) {
+// Gives [sign, line] pairs.
+function compare(before, after) {
+  const shorter = Math.min(before.length, after.length);
+  let [head, tail] = [0, 0];
+  while (head < shorter && before[head] === after[head]) head++;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const kept = (lines) => lines.map((one) => [" ", one]);
+  const middle = (lines) => lines.slice(head, lines.length - tail);
+  return kept(before.slice(0, head)).concat(
+    align(middle(before), middle(after)),
+    kept(before.slice(before.length - tail)),
+  );
+}
+
+// By the longest common subsequence. Texts too long for that are shown whole.
+function align(before, after) {
   if (before.length * after.length > MOST_CELLS)
     return [...before.map((one) => ["-", one]), ...after.map((one) => ["+", one])];
   const common = Array.from({ length: before.length + 1 }, () => new Uint16Array(after.length + 1));
@@ -39,7 +53,7 @@ function folded(lines) {
 
 const linesOf = (value) => (value === null ? [] : valueText(value).split("\n"));
 
-export function difference(name, before, after, ...notes) {
+export function textDifference(before, after) {
   let lines = compare(linesOf(before), linesOf(after));
   // A newline that ends both texts is not one more line.
   if (lines.length > 1 && lines.at(-1).join("") === " ") lines.pop();
@@ -53,10 +67,8 @@ export function difference(name, before, after, ...notes) {
     sign === "…"
       ? h("span.skipped", null, count(text, "unchanged line"))
       : h({ "-": "del", "+": "ins", " ": "span" }[sign], null, text);
-  return h(
-    ".difference",
-    null,
-    h(".property", null, h("code", null, name), notes),
-    h("pre.lines", null, folded(lines).map(line)),
-  );
+  return h("pre.lines", null, folded(lines).map(line));
 }
+
+export const difference = (name, before, after, ...notes) =>
+  h(".difference", null, h(".property", null, h("code", null, name), notes), textDifference(before, after));

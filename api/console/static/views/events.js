@@ -1,97 +1,74 @@
-// A stack's events and those of its nested stacks, newest first.
+// A stack's events and those of its nested stacks, newest first. The server does the searching.
 
 import { h } from "../dom.js";
-import { date } from "../format.js";
+import { count, date } from "../format.js";
 import { refresh } from "../polling.js";
-import { resourceHref, stackHref } from "../router.js";
-import { empty, matches, search, statusBadge, table } from "../widgets.js";
+import { choose, chosen, resourceHref, stackHref } from "../router.js";
+import { empty, search, statusBadge, table, toggle } from "../widgets.js";
 
-const PAGE = 100;
+const TYPING_MS = 200;
 
-function holderOf(event) {
-  const [name, id] = event.links
-    .find((link) => link.rel === "stack")
-    .href.split("/")
-    .slice(-2);
-  return { name: decodeURIComponent(name), id };
-}
+const row = (event) => [
+  event.id,
+  h("time.muted", null, date(event.at)),
+  event.resource === null
+    ? [h("a", { href: stackHref(event.stack) }, event.path), h("small.muted", null, " stack")]
+    : h("a.strong", { href: resourceHref(event.stack, event.resource) }, event.path),
+  h("span.past", null, statusBadge(event.status)),
+  h("span.muted", null, event.reason),
+];
+
+const query = () =>
+  String(new URLSearchParams({ text: chosen("filter"), nested: !chosen("own"), only_failures: !!chosen("failures") }));
 
 export function eventsTab(stack) {
-  const wanted = { limit: PAGE, nested_depth: 50 };
-  let events, asked;
-  let text = "";
-  const paths = new Map([[stack.id, []]]); // from this stack to each nested one
-
-  const query = () => String(new URLSearchParams(Object.entries(wanted).filter(([, one]) => one)));
+  let shown, typing; // {asked, pages}
+  let wantedPages = 1;
 
   async function load() {
-    const sent = query();
-    const answer = await stack.api.get(`/events?${sent}`);
-    const holders = new Map(answer.events.map(holderOf).map((holder) => [holder.id, holder]));
-    await Promise.all([...holders.values()].filter((holder) => !paths.has(holder.id)).map(locate));
-    if (sent === query()) [events, asked] = [answer.events, sent];
+    const [asked, pages] = [query(), []];
+    do {
+      const before = pages.length ? `&before=${pages.at(-1).older}` : "";
+      pages.push(await stack.api.get(`/event-search?${asked}${before}`));
+    } while (pages.length < wantedPages && pages.at(-1).older !== null);
+    if (asked === query() || !shown) shown = { asked, pages };
   }
 
-  // An event names a nested stack only by its generated name. That has to do if the stack cannot be asked.
-  async function locate(holder) {
-    const api = stack.project.stack(holder);
-    const pulse = await api.get("/pulse").catch(() => null);
-    const path = pulse?.trail.slice(stack.pulse.trail.length).map((one) => one.resource);
-    if (path) paths.set(holder.id, path);
+  function want(name, value) {
+    choose(name, value);
+    wantedPages = 1;
+    clearTimeout(typing);
+    typing = setTimeout(refresh, TYPING_MS);
   }
 
-  function pathOf(event) {
-    const holder = holderOf(event);
-    const own = event.physical_resource_id === holder.id;
-    return [...(paths.get(holder.id) ?? [holder.name]), ...(own ? [] : [event.resource_name])].join("/") || holder.name;
-  }
+  const hasOlder = () => shown.pages.at(-1).older !== null;
 
-  function want(changes) {
-    Object.assign(wanted, changes);
-    refresh();
-  }
-
-  function row(event) {
-    const holder = holderOf(event);
-    const own = event.physical_resource_id === holder.id;
+  function results() {
+    if (shown.asked !== query()) return h("p.loading", null, "Searching…");
+    const events = shown.pages.flatMap((page) => page.events);
+    const searched = shown.pages.reduce((sum, page) => sum + page.searched, 0);
+    const older = () => ((wantedPages = shown.pages.length + 1), refresh());
     return [
-      event.id,
-      h("time.muted", null, date(event.event_time)),
-      own
-        ? [h("a", { href: stackHref(holder) }, pathOf(event)), h("small.muted", null, " stack")]
-        : h("a.strong", { href: resourceHref(holder, event.resource_name) }, pathOf(event)),
-      h("span.past", null, statusBadge(event.resource_status)),
-      h("span.muted", null, event.resource_status_reason),
+      events.length
+        ? table(["Time", "Resource", "Status", "Reason"], events.map(row))
+        : empty("No events", hasOlder() ? `None of the newest ${count(searched, "event")} matches.` : "None matches."),
+      hasOlder() && h("button.more", { onclick: older }, chosen("filter") ? "Search older" : "Show older"),
     ];
   }
 
-  const toggle = (label, checked, onchange) =>
+  const view = () =>
     h(
-      "label.row.tight",
-      null,
-      h("input", { type: "checkbox", checked, onchange: (event) => onchange(event.target.checked) }),
-      label,
-    );
-
-  function view() {
-    const found = events.filter((one) => matches(text, pathOf(one), one.resource_status, one.resource_status_reason));
-    return h(
       ".page",
       null,
       h(
         ".row.wraps",
         null,
-        search("Filter these events", text, (typed) => (text = typed)),
-        toggle("Nested stacks", true, (on) => want({ nested_depth: on ? 50 : 0 })),
-        toggle("Only failures", false, (on) => want({ resource_status: on && "FAILED" })),
+        search("Search the events", chosen("filter"), (typed) => want("filter", typed)),
+        toggle("Nested stacks", !chosen("own"), (on) => want("own", !on)),
+        toggle("Only failures", !!chosen("failures"), (on) => want("failures", on)),
       ),
-      found.length
-        ? table(["Time", "Resource", "Status", "Reason"], found.map(row))
-        : empty("No events", "None matches."),
-      events.length >= wanted.limit &&
-        h("button.more", { onclick: () => want({ limit: wanted.limit + PAGE }) }, "Show older"),
+      results(),
     );
-  }
 
-  return { load, view, isStale: () => asked !== query() };
+  return { load, view, isStale: () => shown.asked !== query() || (shown.pages.length < wantedPages && hasOlder()) };
 }

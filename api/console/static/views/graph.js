@@ -4,7 +4,7 @@ import { h, redraw, redrawSoon } from "../dom.js";
 import { count, number, tone } from "../format.js";
 import { NODE, layOut, neighbour } from "../layout.js";
 import { refresh } from "../polling.js";
-import { choose, go, resourceHref, route, stackHref } from "../router.js";
+import { choose, chosen, go, resourceHref, route, stackHref } from "../router.js";
 import { empty, icon, matches, search } from "../widgets.js";
 import { isCrowded, scene } from "./graph-scene.js";
 import { resourcePanel } from "./resource.js";
@@ -20,8 +20,8 @@ function goByKey(href) {
 }
 
 export function graphTab(stack) {
-  let resources, counts, layout, shape, viewport, cursor, panel, drag;
-  let [zoom, text] = [1, ""];
+  let resources, counts, layout, shape, viewport, cursor, panel, drag, missing;
+  let [zoom, text] = [1, chosen("filter")];
 
   async function load() {
     const found = (await stack.api.get("/graph")).resources;
@@ -37,19 +37,21 @@ export function graphTab(stack) {
     const [name, ...inside] = at.query.get("resource")?.split("/") ?? [];
     const nested = resources.get(name)?.nested;
     if (nested && inside.length) return location.replace(resourceHref(nested, inside.join("/")));
-    if (panel?.name !== name) {
+    missing = name && (!resources.has(name) || inside.length) ? chosen("resource") : null;
+    if (panel?.name !== name || !resources.has(name)) {
       panel = resources.has(name) ? resourcePanel(stack, name) : null;
       if (panel) cursor = name;
       if (panel && viewport) reveal();
     }
-    return panel?.load(resources.get(name));
+    return panel?.load();
   }
 
   function select(name) {
     choose("resource", name);
+    missing = null;
     if (panel?.name === name) return;
     panel = name == null ? null : resourcePanel(stack, name);
-    panel?.load(resources.get(name)).then(redrawSoon, refresh); // which loads it again, and reports a failure
+    panel?.load().then(redrawSoon, refresh); // which loads it again, and reports a failure
     cursor = name ?? cursor;
     reveal();
   }
@@ -120,7 +122,7 @@ export function graphTab(stack) {
     onlostpointercapture: () => (drag = null),
   };
 
-  const isFound = ({ name }) => matches(text, name, resources.get(name).type, resources.get(name).status);
+  const isFound = ({ name }) => matches(text, resources.get(name).status, name, resources.get(name).type);
 
   function nextWhere(wanted) {
     const at = layout.nodes.indexOf(layout.byName.get(cursor));
@@ -144,7 +146,7 @@ export function graphTab(stack) {
     return h(
       ".toolbar",
       null,
-      search("Find a resource", text, (typed) => (text = typed), {
+      search("Find a resource", text, (typed) => choose("filter", (text = typed)), {
         onkeydown: (event) => event.key === "Enter" && nextWhere(isFound),
       }),
       h(
@@ -152,7 +154,7 @@ export function graphTab(stack) {
         null,
         text ? count(layout.nodes.filter(isFound).length, "match", "matches") : count(resources.size, "resource"),
       ),
-      h(".row.grow.tight", null, Object.entries(TONES).map(chip)),
+      h(".row.tight.wraps.tally", null, Object.entries(TONES).map(chip)),
       isCrowded(layout) && h("small.muted", null, "Choose a resource to see its long edges"),
       h(
         ".row.tight",
@@ -164,19 +166,29 @@ export function graphTab(stack) {
     );
   }
 
+  const notFound = () =>
+    missing &&
+    h(
+      "p.callout.warn.not-found",
+      { role: "alert" },
+      `This stack has no resource ${missing} now. `,
+      h("a", { href: stackHref(stack, "events", { filter: missing }) }, "Look for it in the events"),
+      ".",
+    );
+
   function view() {
-    if (!resources.size) return empty("No resources", "This stack holds nothing now.");
+    if (!resources.size) return [notFound(), empty("No resources", "This stack holds nothing now.")];
     const close = () => (select(null), focusOn(cursor));
-    const chosen = layout.byName.get(panel?.name);
+    const node = layout.byName.get(panel?.name);
     const graph = {
       resources,
       layout,
       viewport,
       zoom,
       cursor,
-      chosen,
+      chosen: node,
       select,
-      isDim: (node) => text && !isFound(node),
+      isDim: (one) => text && !isFound(one),
     };
     return h(
       ".split",
@@ -185,6 +197,7 @@ export function graphTab(stack) {
         ".stage",
         null,
         toolbar(),
+        notFound(),
         h(
           ".viewport",
           {
@@ -202,7 +215,7 @@ export function graphTab(stack) {
           ),
         ),
       ),
-      chosen && panel.view(resources.get(panel.name), chosen, { select, close }),
+      node && panel.view(resources.get(panel.name), node, { select, close }),
     );
   }
 

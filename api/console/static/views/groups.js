@@ -32,26 +32,35 @@ export function groupsTab(stack) {
   function controls({ path, rollout }) {
     const steer = (command, more) => async () => {
       const { results } = await stack.api.send("POST", `/rollouts/${command}`, { group: path, ...more });
-      return `${path}: ${results[0].result}`;
+      return { text: `${path}: ${results[0].result}` };
     };
-    const { paused, checkpoint, revision } = rollout;
-    const available = (can) => ({ disabled: !can, class: can ? "primary" : null });
+    const { paused, checkpoint, revision, rolling_back, abort_reason } = rollout;
+    const button = (mark, label, refusal, props) =>
+      action([icon(mark), label], {
+        about: [path, revision],
+        refusal: abort_reason ? "The rollout is being aborted." : refusal,
+        ...props,
+      });
     const ask = {
       title: `Abort the rollout of ${path}?`,
-      text: "This stops the whole stack's operation. Rolling back restores the members in batches. Stopping leaves them as they are, and the stack failed.",
+      text: [
+        "This stops the whole stack's operation.",
+        rolling_back ? "It is already rolling back." : "Rolling back restores the members in batches.",
+        "Stopping leaves the members as they are, and the stack failed.",
+      ].join(" "),
       choices: [
         ["Stop here", "", steer("abort", { rollback: false })],
-        ["Roll back", "danger", steer("abort", { rollback: true })],
+        ...(rolling_back ? [] : [["Roll back", "danger", steer("abort", { rollback: true })]]),
       ],
     };
     return [
-      action([icon("pause"), "Pause"], { send: steer("pause"), disabled: paused }),
-      action([icon("play"), "Resume"], { send: steer("resume"), ...available(paused) }),
-      action([icon("good"), "Approve"], {
+      button("pause", "Pause", paused && "It is paused.", { send: steer("pause") }),
+      button("play", "Resume", !paused && "It is not paused.", { send: steer("resume"), class: paused && "primary" }),
+      button("good", "Approve", checkpoint === null && "It holds at no checkpoint.", {
         send: steer("approve", { checkpoint, revision }),
-        ...available(checkpoint !== null),
+        class: checkpoint !== null && "primary",
       }),
-      action([icon("undo"), "Abort"], { ask, class: "risky" }),
+      button("undo", "Abort", null, { ask, class: "risky" }),
     ];
   }
 
@@ -121,7 +130,7 @@ export function groupsTab(stack) {
         h("h2", null, h("a", { href: resourceHref(stack, group.path) }, group.path)),
         stage(group),
         h("span.muted.grow.cut", null, group.type),
-        h(".row.tight", { key: "controls" }, rollout?.running && controls(group)),
+        h(".row.tight.wraps", { key: "controls" }, rollout?.running && controls(group)),
       ),
       rollout?.abort_reason && h("p.callout.warn", { key: "aborted" }, rollout.abort_reason),
       figures(group),

@@ -17,7 +17,14 @@ const MARKS = {
 };
 const short = (revision) => revision?.slice(0, 7) ?? "not built";
 
-// Each is {revision, size, colour, words}. Colour 0 is for the revision that the group is brought to.
+// What to call the revision of the latest rollout, and what to call the others.
+function wordsFor(rollout) {
+  if (rollout?.running) return ["target", "outgoing"];
+  if (!rollout || rollout.stage === "done") return ["current", "other"];
+  return rollout.rolling_back ? ["earlier", "abandoned"] : [rollout.stage, "earlier"]; // aborted, or failed
+}
+
+// Each is {revision, size, colour, words}. Colour 0 is for the revision that the group has, or is being brought to.
 function revisionsOf({ members, rollout }) {
   const sizes = new Map(rollout?.running ? [[rollout.revision, 0]] : []);
   for (const { revision } of members) if (revision) sizes.set(revision, (sizes.get(revision) ?? 0) + 1);
@@ -27,8 +34,9 @@ function revisionsOf({ members, rollout }) {
   return new Map(
     [...sizes].map(([revision, size]) => {
       const wanted = rollout ? revision === rollout.revision : sizes.size === 1;
-      const words = rollout?.running ? (wanted ? "target" : "outgoing") : wanted ? "current" : "other";
-      return [revision, { size, words, colour: wanted ? 0 : 1 + (older++ % (COLOURS - 1)) }];
+      const words = wordsFor(rollout)[wanted ? 0 : 1];
+      const isGreen = words === "target" || words === "current";
+      return [revision, { size, words, colour: isGreen ? 0 : 1 + (older++ % (COLOURS - 1)) }];
     }),
   );
 }

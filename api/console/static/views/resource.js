@@ -1,32 +1,41 @@
 // The panel beside the graph, about one resource.
 
+import { ifMissing } from "../api.js";
 import { h } from "../dom.js";
-import { number, statusWords, tone } from "../format.js";
+import { isBusy, number, statusWords, tone } from "../format.js";
 import { stackHref } from "../router.js";
 import { flowerHref } from "../session.js";
 import { facts, healthBadge, icon, statusBadge, value, when } from "../widgets.js";
+import { secrets } from "./secrets.js";
 
 const MOST_LINKS = 20;
 
+function values(title, given, show = (_, one) => value(one)) {
+  const pairs = Object.entries(given ?? {}).filter(([, one]) => one !== null);
+  const shown = pairs.map(([key, one]) => [key, show(key, one)]);
+  return h("section", { "aria-label": title }, pairs.length > 0 && [h("h3", null, title), facts(shown)]);
+}
+
+// What an unfinished update would change. A property that it takes out has no value.
+function attempted({ properties, attempted_properties: wanted }, status) {
+  const differs = (key) => JSON.stringify(wanted[key] ?? null) !== JSON.stringify(properties[key] ?? null);
+  const keys = Object.keys({ ...properties, ...wanted }).filter(differs);
+  const title = isBusy(status) ? "Being changed to" : "Asked for by the update that failed";
+  return values(title, Object.fromEntries(keys.map((key) => [key, wanted[key] ?? "(none)"])));
+}
+
 export function resourcePanel(stack, name) {
-  const path = `/resources/${encodeURIComponent(name)}`;
-  let detail, seen, properties;
-  let events = [];
+  const path = encodeURIComponent(name);
+  const inClear = async () => (await stack.api.get(`/resources/${path}`)).resource;
+  const [hiddenAttributes, hiddenId] = [
+    secrets(async (key) => (await inClear()).attributes[key]),
+    secrets(async () => (await inClear()).physical_resource_id),
+  ];
+  let detail;
 
-  async function load(resource) {
-    if (!resource || seen === resource.updated_at) return;
-    const query = new URLSearchParams({ resource_name: name, limit: 8 });
-    const [shown, listed] = await Promise.all([stack.api.get(path), stack.api.get(`/events?${query}`)]);
-    detail = shown.resource;
-    events = listed.events.filter((event) => event.physical_resource_id !== stack.id);
-    // Only an event tells which properties a resource was given.
-    if (events.length) properties = (await stack.api.get(`${path}/events/${events[0].id}`)).event.resource_properties;
-    seen = resource.updated_at;
-  }
-
-  function values(title, given) {
-    const pairs = Object.entries(given ?? {}).filter(([, one]) => one !== null);
-    return pairs.length > 0 && [h("h3", null, title), facts(pairs.map(([key, one]) => [key, value(one)]))];
+  async function load() {
+    detail = await stack.api.get(`/graph/${path}`).catch(ifMissing);
+    await Promise.all([hiddenAttributes.load(), hiddenId.load()]);
   }
 
   function view(resource, node, { select, close }) {
@@ -44,16 +53,16 @@ export function resourcePanel(stack, name) {
     const event = (one) =>
       h(
         "li",
-        { class: tone(one.resource_status) },
+        { class: tone(one.status) },
         h(
           ".row",
           null,
-          h("span.grow", null, statusWords(one.resource_status)),
-          h("span.muted", null, when(one.event_time)),
+          h("span.grow", null, statusWords(one.status), one.of_another && h("span.tag", null, "another of this name")),
+          h("span.muted", null, when(one.at)),
         ),
-        one.resource_status_reason !== "state changed" && h(".muted.clamp", null, one.resource_status_reason),
+        one.reason !== "state changed" && h(".muted.clamp", null, one.reason),
       );
-    const reason = detail?.resource_status_reason;
+    const reason = detail?.reason;
     return h(
       "aside.panel",
       { "aria-label": "Resource" },
@@ -84,10 +93,12 @@ export function resourcePanel(stack, name) {
           h("p.row.wraps", null, healthBadge(resource.reading.health), when(resource.reading.since)),
           h("p", null, resource.reading.detail),
         ),
-      detail?.physical_resource_id && [h("h3", null, "Physical id"), value(detail.physical_resource_id)],
+      detail?.physical_id && [h("h3", null, "Physical id"), hiddenId.view("the physical id", detail.physical_id)],
       h("section", null, links("Requires", node.requires), links("Required by", node.dependents)),
-      h("section", null, values("Properties", properties), values("Attributes", detail?.attributes)),
-      events.length > 0 && [h("h3", null, "Latest events"), h("ol.history", null, events.map(event))],
+      values("Properties", detail?.properties),
+      detail?.attempted_properties && attempted(detail, resource.status),
+      values("Attributes", detail?.attributes, hiddenAttributes.view),
+      detail?.events.length > 0 && [h("h3", null, "Latest events"), h("ol.history", null, detail.events.map(event))],
     );
   }
 

@@ -1,9 +1,9 @@
 // Scheduled actions, of the project or of one stack.
 
 import { h } from "../dom.js";
-import { date, relative } from "../format.js";
+import { dateIn, relative, sentence } from "../format.js";
 import { resourceHref } from "../router.js";
-import { empty, table, when } from "../widgets.js";
+import { badge, empty, table } from "../widgets.js";
 
 const SIZES = { desired_capacity: "size", min_size: "smallest size", max_size: "largest size" };
 
@@ -15,6 +15,15 @@ function effect({ properties, target, stack_name }) {
   return ["Sets ", name, `: ${sizes.map(([key, words]) => `${words} ${properties[key]}`).join(", ")}`];
 }
 
+const moment = (time, { timezone }) => [relative(time), h(".muted", null, dateIn(timezone, time))];
+
+function last({ last_firing, last_outcome: outcome, properties }) {
+  const at = outcome?.at ?? last_firing;
+  if (!at) return h("span.muted", null, "Never");
+  const remark = outcome && outcome.result !== "done" && [badge("warn", sentence(outcome.result), null), " "];
+  return [remark, moment(at, properties), outcome && h(".muted", null, outcome.detail)];
+}
+
 function row(schedule) {
   const { stack_name: name, stack_id: id, path, properties, next_firing: next } = schedule;
   const none = schedule.status.startsWith("SUSPEND") ? "Suspended" : "Never";
@@ -23,8 +32,8 @@ function row(schedule) {
     [h("a.strong", { href: resourceHref({ name, id }, path) }, path), h(".muted", null, name)],
     [h("code", null, properties.cron ?? properties.at), h(".muted", null, properties.timezone)],
     effect(schedule),
-    when(schedule.last_firing),
-    next ? [relative(next), h(".muted", null, date(next))] : h("span.muted", null, none),
+    last(schedule),
+    next ? moment(next, properties) : h("span.muted", null, none),
   ];
 }
 

@@ -1,8 +1,7 @@
-import { token } from "../api.js";
-import { h } from "../dom.js";
+import { h, redraw } from "../dom.js";
 import { refresh } from "../polling.js";
 import { go, projectHref, route } from "../router.js";
-import { session } from "../session.js";
+import { enter, session } from "../session.js";
 import { field } from "../widgets.js";
 
 const HINTS = {
@@ -10,19 +9,32 @@ const HINTS = {
   keystone: ["Paste the id and the project_id that ", h("code", null, "openstack token issue"), " prints."],
 };
 
+const REFUSALS = {
+  401: () => "That token is not valid, or no longer.",
+  403: (project, why) => `That token cannot open the project ${project}. ${why}`,
+};
+
 export function signInPage(problem) {
   const keystone = session.auth === "keystone";
+  let isAsking = false;
 
-  function submit(event) {
+  async function submit(event) {
     event.preventDefault();
     const [secret, project] = ["token", "project"].map((id) => document.getElementById(id).value.trim());
     if (!/^[!-~]+$/.test(secret)) {
       problem = "A token is printable ASCII, with no spaces.";
       return;
     }
-    token.set(secret);
-    if (project !== route().project) go(projectHref(project));
-    else refresh();
+    [isAsking, problem] = [true, null];
+    try {
+      await enter(project, secret);
+      if (project !== route().project) go(projectHref(project));
+      refresh();
+    } catch (error) {
+      problem = REFUSALS[error.status]?.(project, error.message) ?? error.message;
+    }
+    isAsking = false;
+    redraw();
   }
 
   const project = keystone && route().project === "default" ? "" : route().project;
@@ -48,7 +60,7 @@ export function signInPage(problem) {
         ),
         field(keystone ? "Project id" : "Project", h("input", { id: "project", required: true, value: project })),
         problem && h("p.callout.bad", { role: "alert" }, problem),
-        h("button.primary", null, "Sign in"),
+        h("button.primary", { disabled: isAsking }, isAsking ? "Signing in…" : "Sign in"),
         h("small.muted", null, "The token is kept in this tab only, until you close it."),
       ),
     );

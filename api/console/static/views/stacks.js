@@ -1,23 +1,43 @@
 // The project's stacks.
 
+import { action } from "../actions.js";
 import { h } from "../dom.js";
-import { count, tone } from "../format.js";
-import { stackHref } from "../router.js";
-import { empty, matches, pager, search, statusBadge, table, when } from "../widgets.js";
+import { count, number, tone } from "../format.js";
+import { choose, chosen, projectHref, route, stackHref } from "../router.js";
+import { empty, icon, matches, pager, search, statusBadge, table, when } from "../widgets.js";
 
 const MOST = 5000;
 const SMALL = 200; // a longer list is read again only every so many rounds
 
 export function stacksPage(api) {
   const pages = pager();
-  let stacks;
-  let [text, rounds] = ["", 0];
+  let stacks, otherProjects;
+  let rounds = 0;
   document.title = "Stacks · Stoker";
 
   async function load() {
     if (rounds++ % Math.ceil((stacks?.length || 1) / SMALL) === 0)
       ({ stacks } = await api.get(`/stacks?limit=${MOST}`));
+    if (!stacks.length) otherProjects ??= await projectsWithStacks();
   }
+
+  // Any name is a project to an administrator, even a mistyped one. Others are refused this listing.
+  async function projectsWithStacks() {
+    const everyones = await api.get(`/stacks?global_tenant=true&limit=${SMALL}`).catch(() => ({ stacks: [] }));
+    return [...new Set(everyones.stacks.map((one) => one.project))].filter((one) => one !== route().project).sort();
+  }
+
+  const nothing = () =>
+    empty(
+      `No stacks in the project ${route().project}`,
+      otherProjects?.length
+        ? [
+            "These have some: ",
+            otherProjects.map((one, at) => [at > 0 && ", ", h("a", { href: projectHref(one) }, one)]),
+            ".",
+          ]
+        : ["Make one here, or with ", h("code", null, "stoker stack create NAME -t TEMPLATE"), "."],
+    );
 
   const row = (stack) => [
     stack.id,
@@ -36,27 +56,29 @@ export function stacksPage(api) {
 
   function view() {
     if (!stacks) return null;
+    const text = chosen("filter");
     const found = stacks.filter((one) =>
-      matches(text, one.stack_name, one.stack_status, one.description, ...(one.tags ?? [])),
+      matches(text, one.stack_status, one.stack_name, one.description, ...(one.tags ?? [])),
     );
     return h(
       ".page",
       null,
       h(
-        ".row",
+        ".row.wraps",
         null,
         h("h1", null, "Stacks"),
-        h("span.muted.grow", null, stacks.length === MOST && "The newest ", count(stacks.length, "stack")),
-        search("Filter by name, status or tag", text, (typed) => (text = typed)),
+        h(
+          "span.muted.tally",
+          null,
+          text && `${number(found.length)} of `,
+          stacks.length === MOST && "the newest ",
+          count(stacks.length, "stack"),
+        ),
+        search("Filter by name, status or tag", text, (typed) => choose("filter", typed)),
+        action([icon("plus"), "New stack"], { send: () => ({ href: projectHref(undefined, "create") }) }),
       ),
-      stacks.length
-        ? table(["Stack", "Status", "Owner", "Changed"], pages.some(found).map(row))
-        : empty(
-            "No stacks in this project",
-            "Make one with ",
-            h("code", null, "stoker stack create NAME -t TEMPLATE"),
-            ".",
-          ),
+      found.length > 0 && table(["Stack", "Status", "Owner", "Changed"], pages.some(found).map(row)),
+      !stacks.length && nothing(),
       stacks.length > 0 && !found.length && h("p.muted", null, "No stack matches."),
       pages.more(found),
     );

@@ -1,9 +1,11 @@
 // An operation as bars over time. Only the rows in sight are in the document.
 
+import { ifMissing } from "../api.js";
 import { h, redraw, redrawSoon } from "../dom.js";
-import { count, date, duration, isBusy, sentence, statusWords, tone } from "../format.js";
-import { go, resourceHref, route, stackHref } from "../router.js";
-import { empty, matches, search, statusBadge } from "../widgets.js";
+import { count, duration, isBusy, statusWords, tone } from "../format.js";
+import { choose, chosen, resourceHref } from "../router.js";
+import { empty, matches, search, statusBadge, toggle } from "../widgets.js";
+import { operationChooser, operationQuery, unknownOperation } from "./operations.js";
 
 const ROW = 28;
 const STEPS = [
@@ -11,6 +13,7 @@ const STEPS = [
   43200, 86400,
 ];
 const MOST_TICKS = 8;
+const TICK_ROOM = 130; // of the window's width
 
 // Each span comes before those inside it. Spans arrive in the order that they began.
 function nested(spans) {
@@ -37,14 +40,19 @@ export function timelineTab(stack) {
   let [text, criticalOnly, cursor] = ["", false, 0];
 
   async function load() {
-    const operation = route().query.get("operation");
-    found = await stack.api.get(`/timeline${operation ? `?${new URLSearchParams({ operation })}` : ""}`);
-    all = nested(found.spans);
+    found = await stack.api.get(`/timeline${operationQuery()}`).catch(ifMissing);
+    all = nested(found?.spans ?? []);
+    filter();
+  }
+
+  function narrow(name, value) {
+    choose(name, value);
     filter();
   }
 
   function filter() {
-    rows = all.filter((row) => (row.critical || !criticalOnly) && matches(text, row.path, row.type));
+    [text, criticalOnly] = [chosen("filter"), Boolean(chosen("critical"))];
+    rows = all.filter((row) => (row.critical || !criticalOnly) && matches(text, row.status, row.path, row.type));
     cursor = Math.max(0, Math.min(cursor, rows.length - 1));
   }
 
@@ -62,7 +70,8 @@ export function timelineTab(stack) {
 
   function chart(total) {
     const percent = (seconds) => `${(100 * seconds) / total}%`;
-    const step = STEPS.find((size) => total / size <= MOST_TICKS) ?? total / MOST_TICKS;
+    const most = Math.min(MOST_TICKS, innerWidth / TICK_ROOM);
+    const step = STEPS.find((size) => total / size <= most) ?? total / most;
     const ticks = Array.from({ length: Math.ceil((0.96 * total) / step) }, (_, index) => index * step);
     const first = Math.floor((scroller?.scrollTop ?? 0) / ROW) - 10;
     const last = first + innerHeight / ROW + 20;
@@ -113,29 +122,20 @@ export function timelineTab(stack) {
   }
 
   function view() {
-    const { operation, operations } = found;
+    if (!found) return unknownOperation(stack, "timeline");
+    const { operation } = found;
     if (!operation) return empty("No operations", "This stack's events have been pruned.");
-    const option = (one) =>
-      h("option", { key: one.id, value: one.id }, `${sentence(one.action.toLowerCase())}, ${date(one.started_at)}`);
-    const onchange = (event) => go(stackHref(stack, "timeline", { operation: event.target.value }));
     return h(
       ".stage",
       null,
       h(
         ".toolbar",
         null,
-        h("select", { "aria-label": "Operation", value: operation.id, onchange }, operations.map(option)),
+        operationChooser(stack, "timeline", found),
         statusBadge(operation.status),
         h("span.muted.grow", null, `${count(all.length, "action")} in ${duration(operation.seconds)}`),
-        h(
-          "label.row.tight",
-          null,
-          h("input", { type: "checkbox", onchange: (event) => ((criticalOnly = event.target.checked), filter()) }),
-          "Only the",
-          h("span.swatch.critical"),
-          "critical path",
-        ),
-        search("Filter resources", text, (typed) => ((text = typed), filter())),
+        toggle(["Only the", h("span.swatch.critical"), "critical path"], criticalOnly, (on) => narrow("critical", on)),
+        search("Filter resources", text, (typed) => narrow("filter", typed)),
       ),
       all.length
         ? chart(Math.max(operation.seconds, 0.001))
@@ -143,6 +143,6 @@ export function timelineTab(stack) {
     );
   }
 
-  // The bars of a running operation grow though nothing happens.
-  return { load, view, isStale: () => found.operation && isBusy(found.operation.status) };
+  // A running action's bar grows though nothing happens, even after its operation has failed.
+  return { load, view, isStale: () => [found?.operation, ...all].some((one) => one && isBusy(one.status)) };
 }

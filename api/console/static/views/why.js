@@ -35,7 +35,7 @@ export function whyTab(stack) {
     index,
     [link(wait.path), h(".muted", null, wait.type)],
     badge(KINDS[wait.waits_for] ?? "idle", sentence(wait.waits_for), null),
-    [withCommands(wait.detail), wait.until && h(".muted", null, `Next ${relative(wait.until)}`)],
+    [withCommands(wait.detail), wait.until && h(".muted", null, `Due ${relative(wait.until)}`)],
     when(wait.since),
   ];
 
