@@ -33,12 +33,14 @@ from app.engine.decide.verdict import Decision, decide, only_lifts_protection, r
 from app.engine.definitions.compiled import CompiledDefinition
 from app.engine.definitions.nested import nested_definition
 from app.engine.model.stack_ref import StackReference
+from app.engine.operations.renames import as_renamed
 from app.engine.read.evaluation import StackScope, outputs_of
 from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Runtime
 from app.engine.steps.context import StepContext
 from app.planning.change import same
 from app.planning.graph import in_order
+from app.planning.renames import declared_renames, why_ambiguous
 from app.state.health import Health
 from app.store.queries import resources, stacks
 from app.store.schema.rows import ResourceRow
@@ -121,10 +123,13 @@ class _Previewer:
         untouched: Callable[[ResourceRow], bool] = lambda row: False,
     ) -> list[PlannedChange]:
         by_name: dict[str, list[ResourceRow]] = defaultdict(list)
-        for row in resources.of_stack(self._reader.session, stack.id):
+        stored = resources.of_stack(self._reader.session, stack.id)
+        declared = declared_renames(compiled.resources, {renames.get(row.name, row.name) for row in stored})
+        renames = {**renames, **declared.pending}
+        for row in stored:
             budget.grant(_ROOM_PER_ROW + 4 * len(row.applied or b""))
             name = renames.get(row.name, row.name)
-            by_name[name].append(row._replace(name=name))
+            by_name[name].append(row if name == row.name else as_renamed(self._reader, row, name))
         seen: dict[str, PlannedChange] = {}
         specs, scope = compiled.resources, _ScopeOfWhatStays(self._reader, stack, compiled, seen)
         for name in in_order({name: spec.requires for name, spec in specs.items()}):
@@ -143,6 +148,8 @@ class _Previewer:
                 seen[required].required_by.append(name)
         for old, new in renames.items():
             seen[new].differences = [Difference(diff.NAME, old, new), *seen[new].differences]
+        for old, new in declared.ambiguous.items():
+            seen[new].error = why_ambiguous(old, new)
         leaving = (resources.shown(rows)[name] for name, rows in by_name.items() if name not in specs)
         found = [*(seen[name] for name in specs), *(self._existing(stack, row, None) for row in leaving)]
         return found + self._spare_copies(stack, by_name, found)
@@ -365,7 +372,7 @@ def _alike(old: CompiledDefinition, new: CompiledDefinition) -> bool:
     def inputs(compiled: CompiledDefinition) -> Json:
         files = compiled.bundle.files
         read = {key: files.get(key) for output in compiled.outputs.values() for key in uses(output.value).files}
-        return [compiled.template and compiled.template.data, compiled.parameters, read]
+        return [compiled.template and compiled.template.without_renames, compiled.parameters, read]
 
     return same(inputs(old), inputs(new))
 

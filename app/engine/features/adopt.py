@@ -12,16 +12,18 @@ from app.engine.analysis.validation import ValidatedResource, ValidatedStack
 from app.engine.features.export import OWN_DATA
 from app.engine.model.resource_state import Applied, ResourceState
 from app.engine.model.stack_ref import StackReference
+from app.engine.operations.renames import busy_names, carry_out
 from app.engine.operations.scheduling import awaiting_adoption
 from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Transaction
 from app.engine.steps.context import StepContext
-from app.state.payloads import Reconcile
+from app.planning.renames import declared_renames, why_ambiguous
 from app.state.states import Role
 from app.store.db.connection import Session
 from app.store.db.errors import StoreError
-from app.store.queries import pruning, resources, stacks, steps
+from app.store.queries import pruning, resources, stacks
 from app.store.schema.rows import storable
+from app.template.binding.bound import ResourceSpec
 from app.template.diagnostics import Diagnostic, TemplateError, suggest
 from app.template.values import Json
 
@@ -211,11 +213,7 @@ def leave_imports(
 
 def check_renames(session: Session, stack_id: str, renames: Mapping[str, str], wanted: Sequence[str]) -> None:
     names = {row.name for row in resources.outline(session, stack_id)}
-    busy = {
-        step.name
-        for step in steps.of_stack(session, stack_id)
-        if step.action and step.resource_id and not isinstance(step.payload, Reconcile)
-    }
+    busy = busy_names(session, stack_id)
     problems = []
     for old, new in renames.items():
         if old not in names:
@@ -230,8 +228,17 @@ def check_renames(session: Session, stack_id: str, renames: Mapping[str, str], w
         raise TemplateError(*problems)
 
 
-def rename(tx: Transaction, stack_id: str, renames: Mapping[str, str], wanted: Sequence[str]) -> None:
-    """A row keeps its former name, so that a rollback can undo this and its signed URLs keep working."""
-    check_renames(tx.session, stack_id, renames, wanted)
-    for old, new in renames.items():
-        resources.rename(tx.session, stack_id, old, new)
+def rename(tx: Transaction, stack_id: str, asked: Mapping[str, str], specs: Mapping[str, ResourceSpec]) -> None:
+    """What the request asks, and then what its template declares. Nested stacks do theirs when they are planned."""
+    _rename(tx, stack_id, asked, specs)
+    if any(spec.renamed_from for spec in specs.values()):
+        declared = declared_renames(specs, {row.name for row in resources.outline(tx.session, stack_id)})
+        if declared.ambiguous:
+            raise TemplateError(*(problem((new,), why_ambiguous(old, new)) for old, new in declared.ambiguous.items()))
+        _rename(tx, stack_id, declared.pending, specs)
+
+
+def _rename(tx: Transaction, stack_id: str, renames: Mapping[str, str], specs: Mapping[str, ResourceSpec]) -> None:
+    if renames:
+        check_renames(tx.session, stack_id, renames, list(specs))
+        carry_out(tx, stack_id, renames)

@@ -77,6 +77,7 @@ class ResourceState(Record):
     # Of one that carries a member's traffic: when its group took it out of service, or else put it in.
     drained_at: float | None = None
     serving_at: float | None = None
+    physical_name: str | None = None  # of one that was renamed: what it had before
 
     @classmethod
     def adopting(cls, adoption: Adoption) -> "ResourceState":
@@ -98,6 +99,7 @@ class ResourceState(Record):
             secrets=sorted({*self.secrets, *latest.secrets}),
             drained_at=latest.drained_at,
             serving_at=latest.serving_at,
+            physical_name=latest.physical_name,
         )
 
 

@@ -93,7 +93,7 @@ class StoredResource:
 
     @property
     def physical_name(self) -> str:
-        return f"{self.stack.name}-{self.name}-{self.token.replace('-', '')[:12]}"
+        return self.state.physical_name or f"{self.stack.name}-{self.name}-{self.token.replace('-', '')[:12]}"
 
     @property
     def properties(self) -> Mapping[str, Json]:

@@ -1,7 +1,7 @@
 """The steps that belong to a stack and not to a resource: planning an update, and its timer."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from app.contract import Action, ResourceFailed, Status, Verdict
 from app.engine.decide import protection
@@ -9,20 +9,22 @@ from app.engine.decide.resolve import resolve
 from app.engine.decide.verdict import decide
 from app.engine.definitions.compiled import CompiledDefinition
 from app.engine.model.stack_ref import StackReference
-from app.engine.operations import lifecycle, scheduling
+from app.engine.operations import lifecycle, renames, scheduling
 from app.engine.operations.scheduling import Wanted
 from app.engine.read.evaluation import StackScope
 from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Runtime, Transaction, log
 from app.planning.graph import in_order
+from app.planning.renames import declared_renames, why_ambiguous
 from app.state.payloads import Apply, Delete, Plan
 from app.state.states import Purpose, Role
 from app.store.db.errors import StoreError
 from app.store.queries import resources, steps
-from app.store.schema.rows import ResourceRow, StepRow
+from app.store.schema.rows import ResourceRow, StackRow, StepRow
 from app.template.binding.bound import ResourceSpec
 
 _SECONDS_FOR_A_REFRESH = 0.5
+_SECONDS_FOR_AN_ACTION = 1.0
 
 
 def time_out(runtime: Runtime, step: StepRow, now: float) -> None:
@@ -52,8 +54,8 @@ def plan(runtime: Runtime, step: StepRow, now: float) -> None:
             return
         stack = tx.stack(step.stack_id)
         specs = compiled.resources if compiled else {}
-        if stack.rolling_back or stack.action == Action.RESTORE:
-            _undo_renames(tx, stack.id, specs)
+        if not _rename(tx, locked, stack, specs):
+            return
         rows, running = resources.outline(tx.session, stack.id), steps.of_stack(tx.session, stack.id)
         sound = {row.id for row in rows if row.current and row.status == Status.COMPLETE}
         sound -= {row.id for row in rows if row.needs_repair}
@@ -99,10 +101,23 @@ def _deleting_data(reader: Reader, running: Sequence[StepRow], names: Collection
     return [step for step, row in rows if row and row.role != Role.DUPLICATE and reader.resource(row).holds_data]
 
 
-def _undo_renames(tx: Transaction, stack_id: str, wanted: Collection[str]) -> None:
-    for name, former in {row.name: row.former_name for row in resources.renamed(tx.session, stack_id)}.items():
-        if former in wanted and former and name not in wanted and not resources.named(tx.session, stack_id, [former]):
-            resources.rename(tx.session, stack_id, name, former)
+def _rename(tx: Transaction, step: StepRow, stack: StackRow, specs: Mapping[str, ResourceSpec]) -> bool:
+    """Whether planning can go on. If not, the step has failed or will run again."""
+    goes_back = stack.rolling_back or step.payload_as(Plan).purpose is Purpose.HEALING
+    if goes_back := goes_back or tx.stack(stack.root_id).action == Action.RESTORE:
+        renames.undo(tx, stack.id, specs)
+    if not any(spec.renamed_from for spec in specs.values()):
+        return True
+    declared = declared_renames(specs, {row.name for row in resources.outline(tx.session, stack.id)})
+    if declared.ambiguous and not goes_back:
+        old, new = min(declared.ambiguous.items())
+        lifecycle.finish_step(tx, step, ResourceFailed(why_ambiguous(old, new), path=(new,)))
+        return False
+    if declared.pending.keys() & renames.busy_names(tx.session, stack.id):
+        tx.due += steps.reschedule(tx.session, step, _SECONDS_FOR_AN_ACTION) or []
+        return False
+    renames.carry_out(tx, stack.id, declared.pending)
+    return True
 
 
 def _needing_nothing(reader: Reader, stack: StackReference, compiled: CompiledDefinition) -> dict[str, ResourceRow]:

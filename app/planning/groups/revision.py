@@ -98,7 +98,7 @@ class _Walk:
             except TemplateError:
                 return self._sources.files[file]
             used = {k: v for k, v in self._sources.defaults.items() if k in template.parameters and k not in given}
-            return [self.value(template.data), self.value(used)]
+            return [self.value(template.without_renames), self.value(used)]
         return self._sources.files[file]
 
 

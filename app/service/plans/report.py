@@ -71,12 +71,14 @@ def _effects(one: PlannedChange, inside: Sequence[Mapping[str, Json]]) -> tuple[
         return "delete" if one.row and one.row.applied else "create", _KEEP
     if one.refused and one.verdict is not None:
         return "replace", "replace"
+    if one.verdict is Verdict.KEEP and one.error:
+        return "update", "update"
     if one.verdict is Verdict.KEEP and one.differences:  # only what Stoker itself keeps about it
         return "update", "update" if any(found.certain for found in one.differences) else _KEEP
     if not (one.is_stack and one.verdict is Verdict.UPDATE):
         return _word(one.verdict), _word(one.verdict if one.best_case is None else one.best_case)
     # The engine always looks into a nested stack, which changes nothing in itself.
-    if one.changes_nothing and not (one.differences or one.cause or one.batches or one.only_a_sample):
+    if one.changes_nothing and not (one.differences or one.cause or one.error or one.batches or one.only_a_sample):
         return _KEEP, _KEEP
     sure = any(found.certain for found in one.differences) or any(entry["at_least"] != _KEEP for entry in inside)
     open_questions = one.differences or any(not entry["certain"] for entry in inside)

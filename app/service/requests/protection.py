@@ -109,11 +109,12 @@ class UpdateGuard:
         self._preview(Reader(self._runtime), stack, compiled)
 
     def enforce(self, tx: Transaction, stack: StackRow, compiled: CompiledDefinition) -> None:
+        seen = self._preview(Reader(self._runtime, tx.session), stack, compiled)
         former = {new: old for old, new in self._renames.items()}
-        parts = (path.partition("/") for path in self._named)
+        existing = {path for path, one in by_path(seen) if one.row}  # under the names that the template gives them
+        parts = (path.partition("/") for path in self._named if path not in existing)
         stored = (former.get(name, name) + slash + rest for name, slash, rest in parts)
         require_resources(tx.session, stack, stored, "whose data could be destroyed")
-        seen = self._preview(Reader(self._runtime, tx.session), stack, compiled)
         if refused := [path for path, one in by_path(seen) if one.refused]:
             raise _protected("The update would delete or replace", refused, _LIFT)
         if (lost := unnamed_losses(seen, self._named)) and is_protected(tx.session, stack):

@@ -289,8 +289,7 @@ def _begin_update(
     compiled, validated = checked.compiled, checked.validated_stack
     tx.store(*checked.encrypted_definitions)
     lifecycle.update(tx, stack, compiled, replace(OperationOptions.of(compiled), converge=request.converge))
-    if request.renames:
-        adopt.rename(tx, stack.id, request.renames, list(compiled.resources))
+    adopt.rename(tx, stack.id, request.renames, compiled.resources)
     adopt.leave_imports(tx, stack.id, validated, imports)
     remember_request(tx, stack.id, validated)
     protect_at_once(tx, stack.id, validated)

@@ -42,6 +42,7 @@ class _Binder:
         compiled = {name: self._resource(name, sections[name]) for name in sections if name not in compiler.disabled}
         outputs = {name: self._output(name, section) for name, section in self._template.output_sections.items()}
         self._report_cycles(compiled)
+        self._report_renames(compiled)
         return BoundTemplate(compiled, outputs, tuple(dict.fromkeys(compiler.problems)))
 
     def _path(self, name: str, key: str) -> Path:
@@ -75,9 +76,25 @@ class _Binder:
             requires=reads.union(depends_on),
             reads=reads,
             description=section.get("description"),
+            renamed_from=section.get("renamed_from"),
             uncertain=name in self._uncertain,
             origin=Origin(self._document, (self._section, name), self._dialect.resource_keys),
         )
+
+    def _report_renames(self, specs: Mapping[str, ResourceSpec]) -> None:
+        heirs: dict[str, str] = {}
+        for name, spec in specs.items():
+            if (old := spec.renamed_from) is None or spec.uncertain:
+                continue
+            if not old or "/" in old:
+                message = f"Resource {name} renamed_from must be the name that it had in the same template"
+            elif old in specs and not specs[old].uncertain:
+                message = f"Resource {name} is renamed from {old}, but the template still has a resource {old}"
+            elif heirs.setdefault(old, name) != name:
+                message = f"Resources {heirs[old]} and {name} are both renamed from {old}"
+            else:
+                continue
+            self._report("bad-resource", message, self._path(name, "renamed_from"))
 
     def _map(self, name: str, section: Mapping[str, Json], key: str) -> Expr:
         if key not in section:

@@ -31,6 +31,7 @@ class ResourceSpec:
     # The resources that its functions name.
     reads: frozenset[str] = frozenset()
     description: str | None = None
+    renamed_from: str | None = None
     uncertain: bool = False  # its condition is not known yet
     origin: Origin | None = field(default=None, compare=False, repr=False)
 

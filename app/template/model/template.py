@@ -27,6 +27,7 @@ _RESOURCE_KINDS: dict[str, tuple[tuple[type, ...], str]] = {
     "external_id": ((str, dict), "a string"),
     "condition": ((str, bool, dict), "a string, a boolean or a function"),
     "description": ((str,), "a string"),
+    "renamed_from": ((str,), "a string"),
 }
 
 
@@ -47,6 +48,16 @@ class Template:
     def data(self) -> dict[str, Json]:
         data: dict[str, Json] = self.document.data
         return data
+
+    @property
+    def without_renames(self) -> dict[str, Json]:
+        """For comparing: taking out a `renamed_from` that has done its work is no change."""
+        renamed = [name for name, section in self.resource_sections.items() if "renamed_from" in section]
+        if not renamed:
+            return self.data
+        written = self.data["resources"]
+        plain = {name: {key: one for key, one in written[name].items() if key != "renamed_from"} for name in renamed}
+        return self.data | {"resources": written | plain}
 
     @property
     def file(self) -> str:

@@ -61,7 +61,16 @@ def _after(
     return replace(earlier, date=date, alias=alias, functions=functions, removed_functions=gone, **changes)
 
 
-_RESOURCE_KEYS = ("type", "properties", "metadata", "depends_on", "deletion_policy", "update_policy", "description")
+_RESOURCE_KEYS = (
+    "type",
+    "properties",
+    "metadata",
+    "depends_on",
+    "deletion_policy",
+    "update_policy",
+    "description",
+    "renamed_from",
+)
 _SHARED_WITH_CFN = _by_name(
     references.FN_GET_AZS,
     references.REF,
