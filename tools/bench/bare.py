@@ -1,5 +1,7 @@
 """The bare loop: Stoker's Celery settings, two tasks a resource, a claim and a commit for each, and nothing else."""
 
+import statistics
+import subprocess
 import sys
 import tempfile
 import threading
@@ -12,6 +14,9 @@ from app.engine.runtime.publisher import Message
 from app.state.payloads import Task
 from app.store.db.connection import Database
 from stoker.settings import Settings
+from tools.bench.servers import api_of, server
+from tools.bench.table import row
+from tools.bench.templates import diamond
 from workers.broker import EMBEDDED_BROKER_URL
 from workers.celery_app import make_celery
 from workers.local_publisher import LocalPublisher
@@ -49,14 +54,14 @@ def on_stokers_cursors(url):
 
 class Loop:
     def __init__(self, write, publisher, size):
-        self._write, self._doorbell, self._finished = write, publisher, []
+        self._write, self._publisher, self._finished = write, publisher, []
         self._size, self.done = size, threading.Event()
 
     def run(self, kind, step_id):
         self._write(_CLAIM, {"step": step_id})
         self._write(_FINISH, {"step": step_id})
         if kind is Task.ACTION:
-            self._doorbell.publish([Message(Task.CHECK, step_id, "bare", 0)])
+            self._publisher.publish([Message(Task.CHECK, step_id, "bare", 0)])
             return
         self._finished.append(step_id)
         if len(self._finished) == self._size:
@@ -92,6 +97,25 @@ def seconds(store, size):
             publisher.publish([Message(Task.ACTION, number, "bare", 0) for number in range(size)])
             assert loop.done.wait(600)
             return time.monotonic() - started
+
+
+def bare(given):
+    """Stoker's time for a resource beside that of a loop which only claims and commits two tasks."""
+    size, times = 3000, {"sqlalchemy": [], "cursors": [], "stoker": []}
+    with server(cluster=False) as stoker:
+        api = api_of(stoker)
+        for _ in range(given.runs):
+            for store in ("sqlalchemy", "cursors"):
+                command = [sys.executable, "-m", "tools.bench.bare", store, str(size)]
+                times[store].append(float(subprocess.run(command, capture_output=True, check=True).stdout))
+            started = time.monotonic()
+            api.create(diamond(size - 2)).wait("CREATE")
+            times["stoker"].append(time.monotonic() - started)
+    each = {name: statistics.median(runs) / size * 1000 for name, runs in times.items()}
+    row(f"{size} resources", "ms each", "Stoker / it")
+    row("Stoker, from the request to CREATE_COMPLETE", f"{each['stoker']:.2f}")
+    for store, label in (("sqlalchemy", "SQLAlchemy Core"), ("cursors", "Stoker's statement cache")):
+        row(f"bare loop on {label}", f"{each[store]:.2f}", f"{each['stoker'] / each[store]:.2f}x")
 
 
 if __name__ == "__main__":  # a process runs one Celery worker, so each measurement has a process of its own

@@ -1,45 +1,46 @@
-"""Draws docs/images/speed.svg from the `--json` results of the benchmark that times Stoker beside Heat."""
+"""The chart of how many times as fast as its peers Stoker is."""
 
-import argparse
-import json
 import math
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 from xml.sax.saxutils import escape
 
-LEFT, DECADE, ROW, TOP = 200, 170, 44, 56
-COLOURS = {"stoker up": "#e2511e", "cluster": "#2f6db5"}
+_LEFT, _DECADE, _ROW, _TOP = 200, 150, 44, 56
+_TICKS = (0.5, 1, 10, 100, 1000)
+_COLOURS = ("#e2511e", "#2f6db5")
 
 
-def x(ratio):
-    return LEFT + DECADE * math.log10(ratio)
+class Comparison(NamedTuple):
+    title: str
+    ratios: Mapping[str, float]  # by phase: the peer's time over Stoker's
 
 
-def text(at, y, words, anchor="start"):
-    return f'<text x="{at:.0f}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
+def _x(ratio: float) -> float:
+    return _LEFT + _DECADE * math.log10(ratio / _TICKS[0])
 
 
-def chart(runs):
+def _text(x: float, y: int, words: str, anchor: str = "start") -> str:
+    return f'<text x="{x:.0f}" y="{y}" text-anchor="{anchor}">{escape(words)}</text>'
+
+
+def _dot(x: float, y: int, colour: str, words: str) -> str:
+    return f'<circle cx="{x:.0f}" cy="{y}" r="5" fill="{colour}"/>{_text(x + 9, y + 4, words)}'
+
+
+def chart(comparisons: Sequence[Comparison]) -> str:
     """A dot for each ratio, because a bar's length would mean nothing on a logarithmic axis."""
-    phases = [phase for phase in next(iter(runs.values())) if "*" not in phase]
-    bottom = TOP + ROW * len(phases)
-    parts = [text(LEFT, 22, "Times faster than Heat")]
-    for ratio in (1, 10, 100, 1000):
-        parts.append(f'<path d="M{x(ratio):.0f} {TOP - 8}V{bottom}" stroke="#ddd"/>')
-        parts.append(text(x(ratio), bottom + 18, f"{ratio}x", "middle"))
-    parts += [text(LEFT - 12, TOP + ROW * row + 20, phase, "end") for row, phase in enumerate(phases)]
-    for place, (name, times) in enumerate(runs.items()):
-        dot = f'<circle cx="{{:.0f}}" cy="{{}}" r="5" fill="{COLOURS[name]}"/>'
-        parts += [dot.format(520 + 110 * place, 18), text(530 + 110 * place, 22, name)]
-        for row, phase in enumerate(phases):
-            ratio, y = times[phase]["heat"] / times[phase]["stoker"], TOP + ROW * row + 8 + 15 * place
-            parts += [dot.format(x(ratio), y), text(x(ratio) + 9, y + 4, f"{ratio:.0f}x")]
+    phases = list(dict.fromkeys(phase for one in comparisons for phase in one.ratios))
+    bottom = _TOP + _ROW * len(phases)
+    parts = [_text(_LEFT - 12, 22, "Times as fast", "end")]
+    for ratio in _TICKS:
+        parts.append(f'<path d="M{_x(ratio):.0f} {_TOP - 8}V{bottom}" stroke="{"#888" if ratio == 1 else "#ddd"}"/>')
+        parts.append(_text(_x(ratio), bottom + 18, f"{ratio}x", "middle"))
+    parts += [_text(_LEFT - 12, _TOP + _ROW * row + 20, phase, "end") for row, phase in enumerate(phases)]
+    for place, (one, colour) in enumerate(zip(comparisons, _COLOURS, strict=False)):
+        parts.append(_dot(_x(1) + 240 * place, 18, colour, one.title))
+        for phase, ratio in one.ratios.items():
+            y = _TOP + _ROW * phases.index(phase) + 8 + 15 * place
+            parts.append(_dot(_x(ratio), y, colour, f"{ratio:.1f}x" if ratio < 10 else f"{ratio:.0f}x"))
     size = f'width="780" height="{bottom + 32}"'
     frame = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13" fill="#222">'
     return "\n".join([frame, f'<rect {size} fill="#fff"/>', *parts, "</svg>", ""])
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("results", nargs=2, type=Path, help="of `stoker up`, and of the cluster")
-    runs = dict(zip(COLOURS, (json.loads(path.read_text()) for path in parser.parse_args().results), strict=True))
-    (Path(__file__).parents[2] / "docs/images/speed.svg").write_text(chart(runs))

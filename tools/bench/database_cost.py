@@ -15,7 +15,8 @@ from app.store.db.connection import Database
 from app.store.keyring import Keyring
 from tests.support.servers import postgresql_server
 from tests.support.world import ADMIN
-from tools.bench.workloads import diamond
+from tools.bench.table import row
+from tools.bench.templates import diamond
 
 
 class Queue(deque):
@@ -51,3 +52,10 @@ def milliseconds_a_step(size):
                 engine.run(message.task, message.step_id)
                 steps += 1
         return database.held / steps * 1000, (cpu() - before) / steps * 1000
+
+
+def database(given):
+    """What a step costs PostgreSQL, over 3,000 resources."""
+    held, cpu = milliseconds_a_step(3000)
+    row("the root's lock is held for", f"{held:.2f} ms")
+    row("the server's CPU", f"{cpu:.2f} ms")

@@ -1,94 +1,93 @@
-"""Templates, and a client that times an operation from the request until the listing shows its end."""
+"""What is timed on Stoker and on Heat. Each workload times its phases, and then checks what the server did.
 
-import json
+Heat sleeps a second for each resource that has no dependency. A phase in which that sleep is most of its time is
+starred: users do wait that long, but the ratio says little about either engine, so the mean leaves it out.
+"""
+
 import time
-import uuid
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
-import psutil
-
-from tests.support.world import hot, resource
-
-
-def thing(value, depends_on=()):
-    return resource("OS::Heat::TestResource", depends_on, value=value)
+from stoker.sdk.testing import hot
+from tools.bench import templates
+from tools.bench.client import Api, expect
 
 
-def chain(length, first="a"):
-    return {f"r{n}": thing({"get_attr": [f"r{n - 1}", "output"]} if n else first) for n in range(length)}
-
-
-def diamond(width):
-    middle = {f"r{n}": thing({"get_attr": ["first", "output"]}) for n in range(width)}
-    return hot({"first": thing("a"), **middle, "last": thing("z", middle)})
-
-
-PER_MEMBER = 22
-
-
-def large_group(size, release="v1"):
-    """Each member is a nested stack in which one resource feeds twenty, and one waits for them all."""
-    member = diamond(PER_MEMBER - 2) | {"parameters": {"release": {"type": "string"}}}
-    member["resources"]["first"] = thing({"get_param": "release"})
-    group = resource(
-        "OS::Heat::AutoScalingGroup",
-        min_size=1,
-        max_size=10_000,
-        desired_capacity=size,
-        rolling_updates={"max_batch_size": "10%"},
-        resource={"type": "member.yaml", "properties": {"release": release}},
-    )
-    return {"template": hot({"group": group}), "files": {"member.yaml": json.dumps(member)}, "timeout_mins": 600}
-
-
-class Timed:
-    """Each method gives the seconds that its operation took."""
-
-    def __init__(self, server, project="demo"):
-        self.server, self.project, self.name = server, project, f"s{uuid.uuid4().hex[:10]}"
-
-    def create(self, **request):
+class Times(dict[str, float]):
+    @contextmanager
+    def of(self, phase: str) -> Iterator[None]:
         started = time.monotonic()
-        self.id = self.call("POST", "/stacks", {"stack_name": self.name, **request}).json()["stack"]["id"]
-        self.path = f"/stacks/{self.name}/{self.id}"
-        return self.until("CREATE_COMPLETE", started)
-
-    def update(self, **request):
-        started = time.monotonic()
-        self.call("PUT", self.path, request)
-        return self.until("UPDATE_COMPLETE", started)
-
-    def delete(self):
-        started = time.monotonic()
-        self.call("DELETE", self.path)
-        return self.until("DELETE_COMPLETE", started)
-
-    def call(self, method, path, body=None):
-        response = self.server.call(method, path, body, self.project)
-        assert response.status < 300, response.data
-        return response
-
-    def until(self, wanted, started):
-        while True:
-            rows = self.call("GET", f"/stacks?id={self.id}").json()["stacks"]
-            status, waited = rows[0]["stack_status"] if rows else "DELETE_COMPLETE", time.monotonic() - started
-            if status == wanted:
-                return waited
-            assert not status.endswith("FAILED"), rows[0]["stack_status_reason"]
-            time.sleep(min(max(0.01, waited / 50), 0.5))
+        yield
+        self[phase] = time.monotonic() - started
 
 
-def processes(server):
-    return [psutil.Process(part.pid) for part in getattr(server, "parts", None) or [server.process]]
+def single(api: Api, times: Times, scale: int) -> None:
+    with times.of("one resource: create"):
+        stack = api.create(templates.chain(1)).wait("CREATE")
+    expect(stack.output("v"), "a")
+    stack.delete().wait("DELETE")
 
 
-def cpu_seconds(server):
-    return sum(sum(process.cpu_times()[:2]) for process in processes(server))
+def wide(api: Api, times: Times, scale: int) -> None:
+    size = 30 * scale
+    with times.of(f"{size} independent: create *"):
+        stack = api.create(hot({f"r{n}": templates.thing("a") for n in range(size)})).wait("CREATE")
+    expect(stack.statuses(), ["CREATE_COMPLETE"] * size)
+    stack.delete().wait("DELETE")
 
 
-def peak_megabytes(server):
-    def peak(pid):
-        with Path(f"/proc/{pid}/status").open() as status:
-            return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+def diamond(api: Api, times: Times, scale: int) -> None:
+    size = 300 * scale
+    template = templates.diamond(size)
+    with times.of(f"diamond {size}: create"):
+        stack = api.create(template).wait("CREATE")
+    expect(stack.statuses(), ["CREATE_COMPLETE"] * (size + 2))
+    template["resources"]["r0"] = templates.thing("b", ["first"])
+    with times.of(f"diamond {size}: change one"):
+        stack.update(template).wait("UPDATE")
+    expect(stack.output("v"), ["b", "a"])
+    with times.of(f"diamond {size}: delete"):
+        stack.delete().wait("DELETE")
 
-    return max(peak(process.pid) for process in processes(server))
+
+def chain(api: Api, times: Times, scale: int) -> None:
+    template = templates.chain(length := 50 * scale)
+    with times.of(f"chain {length}: create"):
+        stack = api.create(template).wait("CREATE")
+    expect(stack.output("v"), "a")
+    stack.delete().wait("DELETE")
+
+
+def deep(api: Api, times: Times, scale: int) -> None:
+    with times.of("nested 5 deep: create"):
+        stack = api.create(**templates.nested(5)).wait("CREATE")
+    expect(stack.output("output"), "a")
+    stack.delete().wait("DELETE")
+
+
+def rollout(api: Api, times: Times, scale: int) -> None:
+    size, batch = 20 * scale, 4 * scale
+    with times.of(f"group {size}x3: create *"):
+        stack = api.create(**templates.small_group(size, "v1", batch)).wait("CREATE")
+    with times.of(f"group {size}x3: roll in 5 batches *"):
+        stack.update(**templates.small_group(size, "v2", batch)).wait("UPDATE")
+    expect(stack.output("releases"), ["v2"] * size)
+    with times.of(f"group {size}x3: add one member *"):
+        stack.update(**templates.small_group(size + 1, "v2", batch)).wait("UPDATE")
+    expect(stack.output("releases"), ["v2"] * (size + 1))
+    stack.delete().wait("DELETE")
+
+
+def many(api: Api, times: Times, scale: int) -> None:
+    count, template = 40 * scale, templates.chain(5)
+    with times.of(f"{count} stacks of 5: create"), ThreadPoolExecutor(4) as pool:
+        stacks = [stack.wait("CREATE") for stack in list(pool.map(api.create, [template] * count))]
+    expect([stack.output("v") for stack in stacks], ["a"] * count)
+    for stack in [stack.delete() for stack in stacks]:
+        stack.wait("DELETE")
+
+
+WORKLOADS: dict[str, Callable[[Api, Times, int], None]] = {
+    workload.__name__: workload for workload in (single, wide, diamond, chain, deep, rollout, many)
+}
