@@ -7,6 +7,7 @@ revision and no signal URL.
 import hmac
 import json
 import os
+from contextlib import suppress
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
@@ -16,6 +17,7 @@ from sqlalchemy import insert, select, update
 
 from app.store.db.connection import Database
 from app.store.db.errors import StoreError, UniqueViolation
+from app.store.db.setup import parse_json
 from app.store.schema.tables import keyring
 
 _FORMAT = b"\x01"  # then a 12-byte nonce, then AES-256-GCM of the JSON
@@ -35,11 +37,11 @@ class Keyring:
     def unlock(cls, database: Database, secret_key: str) -> "Keyring":
         """The first process to ask makes the keys."""
         if not cls.exists(database):
-            try:
+            keys = os.urandom(96)
+            with suppress(UniqueViolation):
                 with database.transaction(durable=True) as session:
-                    session.run(insert(keyring), {"id": 1, **_wrap(os.urandom(96), secret_key)})
-            except UniqueViolation:
-                pass
+                    session.run(insert(keyring), {"id": 1, **_wrap(keys, secret_key)})
+                return cls(keys)
         row = database.reader.run(select(keyring))[0]
         try:
             return cls(_decrypt(_wrapping_cipher(secret_key, row.salt), row.wrapped))
@@ -54,7 +56,7 @@ class Keyring:
         return _encrypt(self._cipher, _encode(value).encode())
 
     def decrypt(self, encrypted: bytes | None) -> Any:
-        return None if encrypted is None else json.loads(_decrypt(self._cipher, encrypted))
+        return None if encrypted is None else parse_json(_decrypt(self._cipher, encrypted).decode())
 
     def digest(self, text: str) -> str:
         """Keyed, so that a stored hash does not let anyone test guesses at a password inside it."""

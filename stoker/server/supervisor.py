@@ -40,7 +40,7 @@ def supervise(components: Mapping[str, Component], on_started: Callable[[], None
         for component in components.values():
             component.start()
             running.callback(component.stop)
-        _collect_less_often()
+        gc.freeze()  # what start-up made lives for ever
         on_started()
         while not stopping:
             for name, component in components.items():
@@ -48,9 +48,3 @@ def supervise(components: Mapping[str, Component], on_started: Callable[[], None
                     raise StokerError(f"{name} stopped unexpectedly; the log says why")
             time.sleep(0.1)
         log.info("Stopping, once the work in hand is finished")
-
-
-def _collect_less_often() -> None:
-    """What start-up made lives for ever, and a step's garbage is freed by reference counts."""
-    gc.freeze()
-    gc.set_threshold(20_000)

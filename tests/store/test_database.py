@@ -1,11 +1,15 @@
 """The schema and the keys, on both databases."""
 
+import gc
 import sqlite3
+import threading
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
+from app.store.db import migrate
 from app.store.db.errors import StoreError
 from app.store.keyring import Keyring
 from app.store.schema.tables import metadata
@@ -24,6 +28,11 @@ def test_the_migrations_add_up_to_the_tables(database):
     database.require_current_schema()
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_the_migrations_are_named_after_their_revisions():
+    scripts = ScriptDirectory.from_config(migrate.alembic_config()).walk_revisions()
+    assert [script.revision for script in scripts] == migrate.REVISIONS[::-1]
 
 
 def test_an_old_sqlite_is_refused_by_name_before_a_file_is_made(monkeypatch, tmp_path):
@@ -58,3 +67,13 @@ def test_hashes_signatures_and_encrypted_values_survive_a_change_of_key(database
     )
     with pytest.raises(StoreError, match="not the key"):
         Keyring.unlock(database, "a" * 32)
+
+
+def test_a_thread_that_has_ended_gives_its_connection_back(database):
+    database.upgrade()
+    for _ in range(30):
+        reader = threading.Thread(target=Keyring.exists, args=[database])
+        reader.start()
+        reader.join()
+    gc.collect()
+    assert database.engine.pool.checkedout() == 0

@@ -1,10 +1,16 @@
 """Speed is guarded by counts, which no machine can make flaky."""
 
-import pytest
+import subprocess
+import sys
+from contextlib import closing
 
+import pytest
+from sqlalchemy import event
+
+from app.store.db.connection import Database
 from tests.support.world import hot, resource
 from tools.bench.counts import counting
-from tools.bench.workloads import PER_MEMBER, diamond, large_group, thing
+from tools.bench.templates import PER_MEMBER, diamond, large_group, thing
 
 
 @pytest.mark.parametrize("width", [30, 300])
@@ -50,3 +56,21 @@ def test_waiting_for_a_signal_costs_a_task_every_few_minutes(world):
     world.run_for(3600)
     assert stack.status == "CREATE_IN_PROGRESS"
     assert len(world.ran) <= 12
+
+
+def test_a_step_on_sqlite_takes_no_connection_from_the_pool(world):
+    world.create(diamond(2))
+    taken = []
+    event.listen(world.database.engine, "checkout", lambda *_: taken.append(None))
+    assert world.create(diamond(30)).status == "CREATE_COMPLETE"
+    assert taken == []
+
+
+def test_a_start_on_a_current_database_does_not_load_alembic(tmp_path):
+    with closing(Database(url := f"sqlite:///{tmp_path}/stoker.db")) as database:
+        database.upgrade()
+    program = (
+        "import sys; from app.store.db.connection import Database; "
+        "Database(sys.argv[1]).upgrade(); print('alembic' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, url], text=True) == "False\n"

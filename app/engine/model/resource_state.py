@@ -56,7 +56,7 @@ class Applied(Record):
 
     @classmethod
     def decrypt(cls, keyring: Keyring, encrypted: bytes | None) -> "Applied":
-        return cls.from_json(keyring.decrypt(encrypted) or {})
+        return cls() if encrypted is None else cls.from_json(keyring.decrypt(encrypted))
 
     def to_json(self) -> dict[str, Json]:
         """Without copying the values, which can be large."""
@@ -88,7 +88,7 @@ class ResourceState(Record):
 
     @classmethod
     def decrypt(cls, keyring: Keyring, encrypted: bytes | None) -> "ResourceState":
-        return cls.from_json(keyring.decrypt(encrypted) or {})
+        return cls() if encrypted is None else cls.from_json(keyring.decrypt(encrypted))
 
     def rebased(self, read: "ResourceState", latest: "ResourceState") -> "ResourceState":
         """These changes to `read`, made to `latest` instead, so that a signal that came in between is kept."""

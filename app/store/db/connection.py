@@ -9,14 +9,14 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection, Double, Executable, QueuePool, create_engine, event, exc, make_url, select
+from sqlalchemy import Connection, Double, Engine, Executable, QueuePool, create_engine, event, exc, make_url, select
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
-from app.store.db import setup
+from app.store.db import migrate, setup
 from app.store.db.errors import StoreError, Unavailable, translated
 from app.store.db.setup import Clock
-from app.store.db.single_writer import SingleWriter
+from app.store.db.sqlite_connections import SingleWriter, ThreadReaders
 from app.store.db.statement_cache import Parameters, StatementCache
 
 CONNECTION_PREFIX = "stoker:"
@@ -58,6 +58,28 @@ class Session:
         return float(self.run(_SELECT_NOW)[0][0])
 
 
+class _TranslatingErrors:
+    """Around any use of a connection: what the driver raises becomes a StoreError."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._driver: Any = engine.dialect.loaded_dbapi
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if error is not None and isinstance(error, (exc.DBAPIError, self._driver.Error)):
+            raise self.translated(error, getattr(error, "connection_invalidated", False)) from error
+
+    def translated(self, error: Exception, is_disconnect: bool) -> StoreError:
+        # PostgreSQL's error as it ends a session may be of any class.
+        found = translated(error, self._driver, is_disconnect=is_disconnect)
+        if isinstance(found, Unavailable):  # if the server restarted, the idle connections are dead too
+            self._engine.dispose()
+        return found
+
+
 class Database:
     def __init__(self, url: str, clock: Clock = time.time) -> None:
         """`clock` is the time on SQLite, which has no server to ask."""
@@ -86,7 +108,7 @@ class Database:
                 pool_use_lifo=True,
                 pool_reset_on_return=None,
                 hide_parameters=True,
-                connect_args=setup.SQLITE_OPTIONS if self.is_sqlite else setup.POSTGRESQL_OPTIONS,
+                **(setup.SQLITE_OPTIONS if self.is_sqlite else setup.POSTGRESQL_OPTIONS),
             )
         except exc.ArgumentError as error:
             raise StoreError(f"The database URL names no driver that Stoker has: {address.drivername}.") from error
@@ -100,9 +122,12 @@ class Database:
             self._begin = _begin_on_postgresql(self.name)
         self._statements = StatementCache(self.engine.dialect)
         self._driver: Any = self.engine.dialect.loaded_dbapi
-        self._single_writer = SingleWriter(self.engine)
+        self._translating_errors = _TranslatingErrors(self.engine)
+        self._single_writer, self._readers = SingleWriter(self.engine), ThreadReaders(self.engine)
         self._connect_to_write: Connect = self._single_writer.connect if self.is_sqlite else self.engine.connect
-        self.reader = Session(partial(self._run_alone, self.engine.connect))
+        self.reader = Session(
+            partial(self._run_alone, self._readers.connect if self.is_sqlite else self.engine.connect)
+        )
         self.writer = Session(partial(self._run_alone, self._connect_to_write))
 
     def end_idle_transactions_after(self, seconds: float) -> None:
@@ -115,7 +140,7 @@ class Database:
     @contextmanager
     def transaction(self, *, durable: bool = False) -> Iterator[Session]:
         """Every commit survives a crash of Stoker. A `durable` one, and all before it, also survives a power cut."""
-        with self._translating_errors(), self._connect_to_write() as connection:
+        with self._translating_errors, self._connect_to_write() as connection:
             try:
                 with connection.begin():
                     for command in self._begin[durable]:
@@ -125,46 +150,29 @@ class Database:
                 if durable and self.is_sqlite and not connection.invalidated:
                     self._statements.command(connection, "PRAGMA synchronous=NORMAL")
 
-    @contextmanager
-    def _translating_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (exc.DBAPIError, self._driver.Error) as error:
-            raise self._translated(error, getattr(error, "connection_invalidated", False)) from error
-
-    def _translated(self, error: Exception, is_disconnect: bool) -> StoreError:
-        # PostgreSQL's error as it ends a session may be of any class.
-        found = translated(error, self._driver, is_disconnect=is_disconnect)
-        if isinstance(found, Unavailable):  # if the server restarted, the idle connections are dead too
-            self.engine.dispose()
-        return found
-
     def _run(self, connection: Connection, statement: Executable, parameters: Parameters) -> Sequence[Any]:
         try:
             return self._statements.run(connection, statement, parameters)
         except (exc.DBAPIError, self._driver.Error) as error:
             cause: Any = error
             lost = connection.invalidated or self.engine.dialect.is_disconnect(cause, connection.connection, None)
-            raise self._translated(error, lost) from error
+            raise self._translating_errors.translated(error, lost) from error
 
     def _run_alone(self, connect: Connect, statement: Executable, parameters: Parameters) -> Sequence[Any]:
-        with self._translating_errors(), connect() as connection:
+        with self._translating_errors, connect() as connection:
             return self._run(connection, statement, parameters)
 
     def upgrade(self) -> None:
-        from app.store.db import migrate
-
-        with self._translating_errors():
+        with self._translating_errors:
             migrate.upgrade(self.engine)
 
     def require_current_schema(self) -> None:
-        from app.store.db import migrate
-
-        with self._translating_errors():
+        with self._translating_errors:
             migrate.require_current(self.engine)
 
     def close(self) -> None:
         self._single_writer.close()
+        self._readers.close()
         self.engine.dispose()
 
 

@@ -1,20 +1,35 @@
 """How a new connection is set up, on each database."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 Clock = Callable[[], float]
 
 OLDEST_SQLITE = (3, 35)  # for RETURNING
-SQLITE_OPTIONS = {"timeout": 30, "check_same_thread": False}
+_raw_decode = json.JSONDecoder().raw_decode
+
+
+def parse_json(text: str) -> Any:
+    """For what Stoker wrote itself. `json.loads` spends most of its time looking for white space around it."""
+    return _raw_decode(text)[0]
+
+
+SQLITE_OPTIONS: dict[str, Any] = {
+    "connect_args": {"timeout": 30, "check_same_thread": False},
+    "json_deserializer": parse_json,
+}
 # A server that has vanished from the network is given up in about half a minute, and not after TCP's two hours.
-POSTGRESQL_OPTIONS = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+POSTGRESQL_OPTIONS: dict[str, Any] = {
+    "connect_args": {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+}
 
 
 def prepare_sqlite(connection: Any, clock: Clock) -> None:
     connection.create_function("stoker_now", 0, clock)
     connection.execute("PRAGMA journal_mode=WAL")
     connection.execute("PRAGMA synchronous=NORMAL")
+    connection.execute("PRAGMA wal_autocheckpoint=4000")  # pages. Every writer waits for a checkpoint's two flushes
     connection.execute("PRAGMA case_sensitive_like=ON")  # as on PostgreSQL
 
 

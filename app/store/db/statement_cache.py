@@ -5,14 +5,16 @@ A step runs the same few statements over and over, and SQLAlchemy's work around 
 
 from collections import namedtuple
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, Dialect, Executable
+from sqlalchemy import Boolean, Connection, Dialect, Executable, LargeBinary
 
 Parameters = dict[str, Any] | Sequence[dict[str, Any]] | None
 Convert = Callable[[Any], Any]
 _LONGEST_LIST = 8  # a statement is compiled for each length of an IN list, so long ones go the usual way
+_NATIVE = (Boolean, LargeBinary)  # both drivers take these values as they are
 
 
 class Prepared:
@@ -22,26 +24,30 @@ class Prepared:
         compiled = statement.compile(dialect=dialect, column_keys=list(sample))
         expanded = compiled.construct_expanded_state(dict(sample))
         self.sql: str = expanded.statement
-        self._dialect, self._positional = dialect, dialect.positional
+        self._dialect = dialect
         self._types = [column.type for column in getattr(statement, "exported_columns", ())]
         self._results: list[tuple[int, Convert]] = []
         self._row: Any = None
-        items = {
-            item: (name, i) for name, names in expanded.parameter_expansion.items() for i, item in enumerate(names)
+        self._lists = [(name, keys) for name, keys in expanded.parameter_expansion.items() if name in sample]
+        list_of = {key: name for name, keys in expanded.parameter_expansion.items() for key in keys}
+        self._constants = {
+            key: value for key, value in expanded.parameters.items() if list_of.get(key, key) not in sample
         }
-        self._binds = []
-        for key in expanded.positiontup if dialect.positional else expanded.parameters:
-            name, index = items.get(key, (key, None))
-            convert = compiled.binds[name].type.dialect_impl(dialect).bind_processor(dialect)
-            constant = None if name in sample else expanded.parameters[key]
-            self._binds.append((key, name if name in sample else None, index, constant, convert))
+        types = {key: compiled.binds[list_of.get(key, key)].type for key in expanded.parameters}
+        self._conversions = [
+            (key, convert)
+            for key, kind in types.items()
+            if not isinstance(kind, _NATIVE) and (convert := kind.dialect_impl(dialect).bind_processor(dialect))
+        ]
+        self._arrange = _in_order(expanded.positiontup) if dialect.positional else dict
 
-    def bind(self, given: Mapping[str, Any]) -> Any:
-        values = []
-        for _, name, index, constant, convert in self._binds:
-            value = constant if name is None else given[name] if index is None else given[name][index]
-            values.append(convert(value) if convert else value)
-        return values if self._positional else {bind[0]: value for bind, value in zip(self._binds, values, strict=True)}
+    def bind(self, given: dict[str, Any]) -> Any:
+        values = self._constants | given
+        for name, keys in self._lists:
+            values.update(zip(keys, given[name], strict=True))
+        for key, convert in self._conversions:
+            values[key] = convert(values[key])
+        return self._arrange(values)
 
     def rows(self, cursor: Any) -> Sequence[Any]:
         if not self._types:
@@ -50,10 +56,9 @@ class Prepared:
         if self._row is None:
             self._learn(cursor.description)
         rows = []
-        for row in fetched:
-            if self._results:
-                row = list(row)
-                for index, convert in self._results:
+        for row in map(list, fetched):
+            for index, convert in self._results:
+                if row[index] is not None:
                     row[index] = convert(row[index])
             rows.append(tuple.__new__(self._row, row))
         return rows
@@ -65,6 +70,11 @@ class Prepared:
         self._row = namedtuple("Row", [column[0] for column in description], rename=True)  # type: ignore[misc]
 
 
+def _in_order(keys: Sequence[str]) -> Convert:
+    """`itemgetter` gives a tuple only for two keys or more."""
+    return itemgetter(*keys) if len(keys) > 1 else lambda values: [values[key] for key in keys]
+
+
 class StatementCache:
     """A statement is prepared when the same object is run a second time, so one built for a single call never is."""
 
@@ -73,14 +83,14 @@ class StatementCache:
         self._known: WeakKeyDictionary[Any, tuple[list[str], dict[Hashable, Prepared]] | None] = WeakKeyDictionary()
 
     def run(self, connection: Connection, statement: Executable, parameters: Parameters) -> Sequence[Any]:
-        batch = [parameters or {}] if isinstance(parameters, dict | None) else list(parameters)
+        batch = (parameters,) if isinstance(parameters, dict) else parameters or ({},)
         returns_many = len(batch) > 1 and len(getattr(statement, "exported_columns", ()))
         if returns_many or (prepared := self._find(statement, batch[0])) is None:
             result = connection.execute(statement, parameters)
             return result.all() if result.returns_rows else ()
         cursor = _cursor_of(connection)
         if len(batch) > 1:
-            cursor.executemany(prepared.sql, [prepared.bind(given) for given in batch])
+            cursor.executemany(prepared.sql, list(map(prepared.bind, batch)))
             return ()
         cursor.execute(prepared.sql, prepared.bind(batch[0]))
         return prepared.rows(cursor)
@@ -96,10 +106,12 @@ class StatementCache:
             binds = statement.compile(dialect=self._dialect, column_keys=list(given)).binds
             known = self._known[statement] = ([name for name in given if name in binds and binds[name].expanding], {})
         lists, variants = known
-        lengths = [len(given[name]) for name in lists]
-        if lengths and not 0 < min(lengths) <= max(lengths) <= _LONGEST_LIST:
-            return None
-        if (prepared := variants.get(key := (*given, *lengths))) is None:
+        key: tuple[Hashable, ...] = tuple(given)
+        for name in lists:
+            if not 0 < len(given[name]) <= _LONGEST_LIST:
+                return None
+            key += (len(given[name]),)
+        if (prepared := variants.get(key)) is None:
             prepared = variants[key] = Prepared(statement, self._dialect, given)
         return prepared
 

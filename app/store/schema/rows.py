@@ -131,7 +131,8 @@ class StepRow(NamedTuple):
         return self.payload
 
     def with_payload(self, **changes: Any) -> "StepRow":
-        return self._replace(payload=replace(self.payload, **changes))
+        unchanged = changes.items() <= vars(self.payload).items()  # as after most polls
+        return self if unchanged else self._replace(payload=replace(self.payload, **changes))
 
 
 class EventRow(NamedTuple):

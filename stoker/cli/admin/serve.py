@@ -1,5 +1,6 @@
 """The commands that run a server in the foreground. An option is named after the setting that it overrides."""
 
+import gc
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -62,6 +63,9 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 
 
 def _server_settings(**flags: Any) -> "Settings":
+    # What start-up makes lives for ever, and a step's garbage is freed by reference counts.
+    gc.set_threshold(50_000)
+
     from stoker.server.logs import configure_logging
     from stoker.settings import load_settings
 
