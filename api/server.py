@@ -20,6 +20,7 @@ from api.heat.views import discovery, events, polling, previews, resources, sign
 from api.http.bodies import MAX_BODY_BYTES, read_object
 from api.http.budgets import Budgets
 from api.http.errors import answer_failures
+from api.http.fields import read_query
 from api.http.rate_limit import FailureLimit, RateLimit
 from api.http.request_log import log_requests
 from app.contract.bulkhead import Bulkhead
@@ -29,6 +30,7 @@ from app.service.stacks.commands import StackCommands
 _NO_FOLDER: Any = None  # Flask takes None, though APIFlask's annotation does not say so
 
 parser.location_loader("json")(lambda request, _schema: read_object(request))
+parser.location_loader("query")(read_query)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,20 @@
 
 from typing import Any
 
-from marshmallow import ValidationError, fields
+from flask import Request
+from marshmallow import Schema, ValidationError, fields
 
 # Fits every integer column and LIMIT of both databases.
 LARGEST_COUNT = 2**31 - 1
 MOST_FILTER_VALUES = 200
+
+
+def read_query(request: Request, schema: Schema) -> dict[str, Any]:
+    """Only what was given. Clients poll, and looking up every field that is absent was a sixth of a poll."""
+    declared = schema.fields
+    return {
+        key: given if isinstance(declared.get(key), fields.List) else given[0] for key, given in request.args.lists()
+    }
 
 
 class Flag(fields.Boolean):
