@@ -30,6 +30,7 @@ _EMBEDDED: dict[str, Any] = {
     "broker_transport": "workers.embedded_transport:Transport",
     "worker_timer": "workers.embedded_transport:Timer",
     "worker_prefetch_multiplier": 0,
+    "worker_pool": "workers.pool:Pool",
 }
 
 _NETWORKED: dict[str, Any] = {

@@ -1,6 +1,6 @@
-"""The publisher of `stoker up`, whose worker is in the same process.
+"""Publishers that give a task straight to the Celery consumer of their own process.
 
-It gives each task straight to Celery's consumer. The way through kombu costs two serialisations and another thread.
+The way through kombu costs two serialisations and another thread, and a broker's round trips on top.
 """
 
 import time
@@ -15,7 +15,8 @@ from typing import Any
 from celery.utils.functional import noop
 from celery.worker import state
 
-from app.engine.runtime.publisher import Message
+from app.engine.runtime.publisher import Message, Publisher
+from app.state.payloads import Task
 
 
 @dataclass
@@ -32,7 +33,7 @@ class _Delivery:
 
 
 class LocalPublisher:
-    """Bulk steps wait here until the pool is nearly idle, so that other stacks' steps do not queue behind them."""
+    """For `stoker up`. Bulk steps wait here until the pool is nearly idle, so that others do not queue behind them."""
 
     def __init__(self, concurrency: int) -> None:
         self._most_reserved = concurrency + 2
@@ -58,6 +59,25 @@ class LocalPublisher:
         with suppress(IndexError):
             while (consumer := self._consumer) and len(state.reserved_requests) < self._most_reserved:
                 _deliver(consumer, *self._waiting.popleft())
+
+
+class LocalFirstPublisher(LocalPublisher):
+    """For a cluster's worker. A task that ends leaves its thread free, so one step that follows it at once stays here.
+
+    That is so if no other task is waiting for the thread, and for a poll even then. All else goes to the broker.
+    """
+
+    def __init__(self, concurrency: int, broker: Publisher) -> None:
+        super().__init__(concurrency)
+        self._concurrency, self._broker = concurrency, broker
+
+    def publish(self, messages: Sequence[Message]) -> None:
+        consumer, has_room = self._consumer, len(state.reserved_requests) <= self._concurrency
+        kept = next((one for one in messages if not one.countdown and (has_room or one.task is Task.CHECK)), None)
+        if consumer and kept:
+            _deliver(consumer, kept, due=0)
+            messages = [one for one in messages if one is not kept]
+        self._broker.publish(messages)
 
 
 def _deliver(consumer: Any, message: Message, due: float) -> None:

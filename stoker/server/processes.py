@@ -15,7 +15,7 @@ from stoker.state import StateFolder
 from workers.beat import Beat
 from workers.broker import EMBEDDED_BROKER_URL, is_embedded
 from workers.celery_app import make_celery
-from workers.local_publisher import LocalPublisher
+from workers.local_publisher import LocalFirstPublisher, LocalPublisher
 from workers.publisher import CeleryPublisher
 from workers.worker import Worker
 
@@ -85,8 +85,9 @@ def run_worker(given: Settings, say: Say) -> None:
         from stoker.server import wiring
 
         celery = make_celery(settings.broker_url)
-        engine = wiring.build_engine(settings, database, CeleryPublisher(celery))
-        worker = _worker(celery, engine, settings)
+        publisher = LocalFirstPublisher(settings.concurrency, CeleryPublisher(celery))
+        engine = wiring.build_engine(settings, database, publisher)
+        worker = _worker(celery, engine, settings, publisher)
         supervise(
             {"the heartbeat": _heartbeat(engine, "worker"), "the worker": worker}, lambda: say(f"Worker  {worker.name}")
         )

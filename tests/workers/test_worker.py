@@ -2,6 +2,7 @@
 
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -12,6 +13,9 @@ from tests.workers.fake_engine import FakeEngine, publish, publisher_for, runnin
 from workers.beat import Beat
 from workers.broker import EMBEDDED_BROKER_URL
 from workers.celery_app import make_celery
+from workers.local_publisher import LocalFirstPublisher
+from workers.publisher import CeleryPublisher
+from workers.worker import Worker
 
 
 @pytest.fixture
@@ -58,6 +62,28 @@ def test_in_one_process_a_step_overtakes_another_stacks_backlog_and_all_of_that_
     with working(celery, engine):
         wait_until(lambda: len(engine.ran) == 200)
     assert [step_id for _, step_id in engine.ran].index(0) <= 12
+
+
+def test_in_a_cluster_a_chain_stays_with_its_worker_and_the_rest_of_a_fan_out_does_not(engine):
+    sent = []
+    with redis_server() as redis:
+        celery = make_celery(redis.url)
+        broker = CeleryPublisher(celery)
+
+        def through_the_broker(messages):
+            sent.extend(message.step_id for message in messages)
+            broker.publish(messages)
+
+        local = LocalFirstPublisher(2, SimpleNamespace(publish=through_the_broker))
+        following = {n: [(n + 1, 0)] for n in range(50)} | {50: [(51, 0.01), (52, 0), (53, 0)]}
+        engine.on_run = lambda n: local.publish([Message(Task.CHECK, m, "", wait) for m, wait in following.get(n, ())])
+        local.publish([Message(Task.ACTION, 99, "before the worker is up", 0)])
+        worker = Worker(celery, engine, concurrency=2, lease_seconds=15, send_events=True, local=local)
+        with running(worker):
+            celery.control.ping(limit=1, timeout=60)
+            publish(celery, 0)
+            wait_until(lambda: len(engine.ran) == 55)
+    assert sent == [99, 51, 53]
 
 
 def test_a_countdown_is_never_early_and_overtakes_more_long_ones_than_are_prefetched(celery, engine):
