@@ -15,7 +15,7 @@ from api.auth import reader_role
 from api.auth.base import Authenticator, authenticator_for
 from api.console import data, forms, pages
 from api.context import Deployment
-from api.extensions import groups, metrics, operations, plans
+from api.extensions import deploy, groups, metrics, operations, plans
 from api.heat.views import discovery, events, polling, previews, resources, signals, software, stacks, transfer, types
 from api.http.bodies import MAX_BODY_BYTES, read_object
 from api.http.budgets import Budgets
@@ -114,6 +114,7 @@ def create_app(
         transfer,
         operations,
         plans,
+        deploy,
         data,
         forms,
     ):

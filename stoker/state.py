@@ -1,16 +1,20 @@
-"""The state folder of `stoker up`: its database, key, token, lock and address."""
+"""The state folder of `stoker up` and of embedded runs: its database, key, token, lock and address."""
 
 import fcntl
 import json
 import os
 import secrets
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 from urllib.parse import quote
 
 from stoker.errors import StokerError
+
+_SECONDS_FOR_A_START = 60
 
 
 class StateFolder:
@@ -30,15 +34,7 @@ class StateFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Make the folder if need be and be its only server. The kernel frees the lock of a process that dies."""
-        try:
-            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # A folder that holds someone's other files keeps its mode.
-            if not any(self.path.iterdir()):
-                self.path.chmod(0o700)
-            lock = os.fdopen(os.open(self.path / "lock", os.O_CREAT | os.O_RDWR, 0o600))
-        except OSError as error:
-            raise StokerError(f"cannot use {self.path} as the state folder: {error.strerror}") from error
-        with lock:
+        with self._lock_file("lock") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -51,6 +47,41 @@ class StateFolder:
                 yield
             finally:
                 self._server_file.unlink(missing_ok=True)
+
+    @contextmanager
+    def shared(self) -> Iterator[str]:
+        """Hold the folder beside other embedded runs. If a server has it, this only gives that one's URL."""
+        with self._lock_file("lock") as lock:
+            give_up_at = time.monotonic() + _SECONDS_FOR_A_START
+            while True:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                    url = ""
+                    break
+                except BlockingIOError:
+                    if url := self.running_url():
+                        break
+                    if time.monotonic() > give_up_at:
+                        raise StokerError(f"another Stoker process holds the state folder {self.path}") from None
+                    time.sleep(0.1)
+            yield url
+
+    @contextmanager
+    def setting_up(self) -> Iterator[None]:
+        """Those that share the folder take turns to make its key and its database."""
+        with self._lock_file("setup.lock") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def _lock_file(self, name: str) -> TextIO:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # A folder that holds someone's other files keeps its mode.
+            if not any(self.path.iterdir()):
+                self.path.chmod(0o700)
+            return os.fdopen(os.open(self.path / name, os.O_CREAT | os.O_RDWR, 0o600))
+        except OSError as error:
+            raise StokerError(f"cannot use {self.path} as the state folder: {error.strerror}") from error
 
     def ensure_secret_key(self) -> str:
         """Call with the lock held."""

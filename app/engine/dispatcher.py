@@ -3,7 +3,7 @@
 import itertools
 import os
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from app.engine.features import converge, drift, signals, webhooks
 from app.engine.runtime.runtime import Runtime, log
@@ -83,8 +83,13 @@ class Engine:
         self.runtime.leases.renew(self.name)
 
     def sweep(self, busy: bool) -> None:
+        self.sweep_trees(busy, None)
+
+    def sweep_trees(self, busy: bool, root_ids: Sequence[str] | None) -> None:
+        """None stands for all of them."""
         database, limit = self.runtime.database, self.runtime.frozen_after
-        self.runtime.publish(steps.sweep(database.writer, _PATIENCE_WHEN_BUSY if busy else 0.0, self.runtime.random))
+        patience = _PATIENCE_WHEN_BUSY if busy else 0.0
+        self.runtime.publish(steps.sweep(database.writer, patience, self.runtime.random, root_ids))
         if not database.is_sqlite:
             for process in frozen.disconnect(database.writer, since=database.reader.now() - limit):
                 log.warning("Ended the transactions of %s, which has been silent for %g s", process, limit)

@@ -17,6 +17,7 @@ GROUPS = {
     "stack": (
         "Create, change and inspect stacks.",
         "stack.write:commands",
+        "stack.deploy:commands",
         "stack.plans:commands",
         "stack.read:commands",
         "stack.operations:commands",

@@ -4,13 +4,15 @@ import json
 import os
 import shlex
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from enum import StrEnum
+from functools import cache, wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
 
-from stoker.cli.options import shared_options
+from stoker.cli.options import Command, shared_options
 from stoker.cli.text import one_line
 from stoker.errors import StokerError
 
@@ -32,16 +34,53 @@ Token = Annotated[
     str | None,
     Option(help="What to log in with. [default: STOKER_TOKEN, that of the running `stoker up`, or one from OS_CLOUD]"),
 ]
+Embedded = Annotated[
+    bool | None,
+    Option("--embedded", help="Run the engine in this command, on STOKER_STATE_DIR or STOKER_DATABASE_URL."),
+]
 Formatted = Annotated[Format, Option("--format", "-f", help="How to print the result.")]
 
 
 class ClientCommands(typer.Typer):
-    """Each of these commands takes --url, --project and --token, and gets the client as its first argument."""
+    """Each of these commands takes the options that find a server, and gets the client as its first argument."""
 
     def command(self, *names: str | None, **settings: Any) -> Callable[[Any], Any]:
         register = super().command(*names, **settings)
-        connected = shared_options({"url": Url, "project": Project, "token": Token}, connect)
+        connected = shared_options({"url": Url, "project": Project, "token": Token, "embedded": Embedded}, _client)
         return lambda function: register(connected(function))
+
+
+class OperationCommands(ClientCommands):
+    """For commands that begin an operation. With --embedded they wait for it, since nothing else would run it."""
+
+    def command(self, *names: str | None, **settings: Any) -> Callable[[Any], Any]:
+        register = super().command(*names, **settings)
+
+        def decorate(function: Command) -> Any:
+            @wraps(function)
+            def run(client: "Client", **given: object) -> None:
+                function(client, **given | ({"wait": True} if client.is_embedded and "wait" in given else {}))
+
+            return register(run)
+
+        return decorate
+
+
+def _client(
+    url: str | None, project: str | None, token: str | None, embedded: bool | None
+) -> AbstractContextManager["Client"]:
+    if not embedded:
+        return nullcontext(connect(url, project, token))
+    if url:
+        raise StokerError("--embedded uses no server, so it does not take --url")
+    from stoker.embedded.run import embedded_client
+    from stoker.settings import load_settings
+
+    return embedded_client(load_settings(project=project, token=token), cache(_note))
+
+
+def _note(text: str) -> None:
+    typer.echo(f"note: {one_line(text)}", err=True)
 
 
 def connect(url: str | None, project: str | None, token: str | None) -> "Client":
@@ -89,8 +128,12 @@ def confirm_done(output: Format, sentence: str, **facts: object) -> None:
 
 def command_line(client: "Client", *words: str) -> str:
     """A command to suggest, ready to paste."""
+    return one_line(shlex.join(["stoker", *words, *options_of(client)]))
+
+
+def options_of(client: "Client") -> list[str]:
     project = ["--project", client.project] if client.project != "default" else []
-    return one_line(shlex.join(["stoker", *words, *project]))
+    return project + ["--embedded"] * client.is_embedded
 
 
 def parse_json(text: str | bytes | None, what: str) -> Any:

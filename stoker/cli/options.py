@@ -1,6 +1,7 @@
 """Declaring once the options that many commands share."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import fields, is_dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -63,7 +64,9 @@ class WithDetailedExitCode(TyperCommand):
             raise
 
 
-def shared_options(options: Mapping[str, object], provide: Callable[..., object]) -> Callable[[Command], Command]:
+def shared_options(
+    options: Mapping[str, object], provide: Callable[..., AbstractContextManager[object]]
+) -> Callable[[Command], Command]:
     """The command takes `options` after its own. Its first argument is what `provide` makes of their values.
 
     An argument whose type is a dataclass stands for that one's fields, each of which is an option.
@@ -79,10 +82,11 @@ def shared_options(options: Mapping[str, object], provide: Callable[..., object]
 
         @wraps(command)
         def run(**given: object) -> None:
-            provided = provide(**{name: given.pop(name) for name in options})
+            values = {name: given.pop(name) for name in options}
             for name, group in groups.items():
                 given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
-            command(provided, **given)
+            with provide(**values) as provided:
+                command(provided, **given)
 
         # Typer reads a command's options from these two.
         vars(run)["__signature__"] = Signature([*own, *shared])

@@ -64,6 +64,9 @@ def linked_stack(item: Json, relation: str) -> StackRef | None:
 class Client:
     hint_if_silent = "; is `stoker up` running?"
     hint_if_refused = "; give a valid token with --token or STOKER_TOKEN, or for Keystone set OS_CLOUD"
+    is_embedded = False  # its command was given --embedded
+    runs_engine = False  # and no `stoker up` had the state folder
+    caveat = ""  # what a reader of any plan has to know about the state behind it
 
     def __init__(
         self,
@@ -100,6 +103,9 @@ class Client:
         with unless_not_found():
             return self.find(name_or_id)
         return None
+
+    def attend(self, stack: StackRef) -> None:
+        """The caller is about to wait for this stack. A server carries it on without being told."""
 
     def locate(self, name_or_id: str, path: str) -> tuple[StackRef, str]:
         """The stack that holds the resource at a path such as web/0/server, and its name there."""
@@ -218,12 +224,15 @@ class Client:
         token = self.token()
         headers = {"Accept": "application/json"} | ({"X-Auth-Token": token} if token else {})
         try:
-            return self._pool.request(method, url, headers=headers, json=body, redirect=False)
+            return self._request(method, url, headers, body)
         except HTTPError as error:
             reason = getattr(error.__cause__, "strerror", None) or error
             raise Unavailable(f"no answer from {self._url}: {reason}{self.hint_if_silent}") from error
         except UnicodeEncodeError as error:
             raise StokerError("an argument is not valid UTF-8") from error
+
+    def _request(self, method: str, url: str, headers: dict[str, str], body: Json | None) -> "BaseHTTPResponse":
+        return self._pool.request(method, url, headers=headers, json=body, redirect=False)
 
     def _send(self, method: str, path: str, body: Json | None = None, base: str = "") -> "BaseHTTPResponse":
         response = self._exchange(method, (base or self.endpoint) + path, body)

@@ -77,13 +77,14 @@ class Watch:
                 self._seen.add(event["id"])
             self._namer.learn(build_tree(client.show(stack, outputs=False), self._resources()))
 
-    def snapshots(self) -> Iterator[Snapshot]:
-        """The last one shows how the operation ended."""
+    def snapshots(self, is_over: Callable[[], bool] = lambda: False) -> Iterator[Snapshot]:
+        """The last one shows how the operation ended. `is_over` ends the watch even though the stack is busy."""
+        self._client.attend(self._stack)
         answered = running = time.monotonic()
         while True:
             asked = time.monotonic()
             try:
-                snapshot = self._poll()
+                is_last, snapshot = is_over(), self._poll()
             except Unavailable:
                 if asked - answered > OUTAGE_SECONDS:
                     raise
@@ -91,6 +92,8 @@ class Watch:
                 continue
             answered = time.monotonic()
             yield snapshot
+            if is_last:
+                return
             status = snapshot.stack["stack_status"]
             # Heat answers a delete before it has started it.
             if snapshot.tree.active or (self._action == "DELETE" and not status.startswith("DELETE_")):

@@ -46,7 +46,7 @@ def run_up(given: Settings, say: Say) -> None:
             # The API starts last and stops first, so that every request it takes finds a worker.
             components: dict[str, Component] = {
                 "the heartbeat": _heartbeat(engine, "worker", "api"),
-                "the worker": _worker(celery, engine, settings, local),
+                "the worker": build_worker(celery, engine, settings, local),
                 "beat": Beat(celery),
             }
             if monitor:
@@ -87,7 +87,7 @@ def run_worker(given: Settings, say: Say) -> None:
         celery = make_celery(settings.broker_url)
         publisher = LocalFirstPublisher(settings.concurrency, CeleryPublisher(celery))
         engine = wiring.build_engine(settings, database, publisher)
-        worker = _worker(celery, engine, settings, publisher)
+        worker = build_worker(celery, engine, settings, publisher)
         supervise(
             {"the heartbeat": _heartbeat(engine, "worker"), "the worker": worker}, lambda: say(f"Worker  {worker.name}")
         )
@@ -194,7 +194,7 @@ def _api(settings: Settings, engine: "Engine", listener: socket.socket) -> Compo
     return HttpServer(served, listener, application.config["MAX_CONTENT_LENGTH"])
 
 
-def _worker(celery: Celery, engine: "Engine", settings: Settings, local: LocalPublisher | None = None) -> Worker:
+def build_worker(celery: Celery, engine: "Engine", settings: Settings, local: LocalPublisher | None = None) -> Worker:
     from app.service.admin.maintenance import Maintenance, Retention
 
     retention = Retention(settings.keep_events_days, settings.keep_deleted_days, settings.keep_definitions_days)

@@ -12,6 +12,7 @@ import pytest
 from app.service.admin import tokens
 from app.service.requests.compose import GlobalEnvironment
 from app.service.stacks import events, queries
+from app.store.queries import activity, stacks
 from app.store.queries.listings import Page
 from app.template.environment.environment import parse_environment
 from stoker.sdk.testing import as_files
@@ -249,6 +250,8 @@ def places(api):
             "key": ids(f"{path}/outputs", "outputs", "output_key"),
             "group_path": ids(f"{path}/groups", "groups", "path"),
         }
+        row = stacks.get(api.world.database.reader, stack["id"])
+        own["number"] = [str(one.number) for one in activity.beginnings(api.world.database.reader, row, 10)]
         own |= {"snapshot_id": ids(f"{path}/snapshots", "snapshots"), "plan_id": ids(f"{path}/plans", "plans")}
         for name in ids(f"{path}/resources", "resources", "resource_name"):
             events = ids(f"{path}/resources/{name}/events", "events")

@@ -46,7 +46,9 @@ def routes(api):
 def owned(api, world):
     """Something of the project `demo` for each placeholder."""
     api.ok("DELETE", api.create(site(scaling_group(0)), name="given-up") + "/abandon")
-    path = api.create(site(scaling_group(1), {"url": {"get_attr": ["up", "alarm_url"]}}))
+    template = site(scaling_group(1), {"url": {"get_attr": ["up", "alarm_url"]}})
+    begun = api.ok("POST", "/deploy", {"stack_name": "shop", "template": template}, 202)
+    api.settle(path := f"/stacks/shop/{begun['stack']['id']}", "CREATE_COMPLETE")
     snapshot = api.ok("POST", f"{path}/snapshots", {})["id"]
     api.settle(path, "SNAPSHOT_COMPLETE")
     plan = api.ok("PATCH", f"{path}/plan?save=True", {})["plan"]["id"]
@@ -68,6 +70,7 @@ def owned(api, world):
         "deployment_id": made["software_deployment"]["id"],
         "server_id": "vm-of-demo",
         "plan_id": plan,
+        "number": str(begun["operation"]["number"]),
         "new_plan_id": api.ok("POST", "/plan?save=True", {"stack_name": "next", "template": site(scaling_group(0))})[
             "plan"
         ]["id"],

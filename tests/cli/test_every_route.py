@@ -69,6 +69,7 @@ def definitions(stoker):
     assert stoker.json("stack resources shop --name db --status failed") == []
     assert "10.0 s  critical" in stoker("stack timeline shop --critical")
     stoker("stack update shop -t shop.yaml --wait")
+    stoker("stack deploy shop -t shop.yaml")
     stoker("stack check shop --wait")
     assert "shop" in stoker("stack list")
 

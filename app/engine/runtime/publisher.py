@@ -14,6 +14,7 @@ class Message:
     label: str
     countdown: float
     bulk: bool = False  # its stack has many steps waiting, and others should not queue behind them
+    root_id: str = ""  # it stays in this process
 
 
 class Publisher(Protocol):

@@ -94,7 +94,14 @@ class Runtime:
         try:
             self.publisher.publish(
                 [
-                    Message(Task(step.task), step.id, step.label, step.delay, self._fairness.is_bulk(step.root_id))
+                    Message(
+                        Task(step.task),
+                        step.id,
+                        step.label,
+                        step.delay,
+                        self._fairness.is_bulk(step.root_id),
+                        step.root_id,
+                    )
                     for step in latest
                 ]
             )

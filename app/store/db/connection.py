@@ -166,6 +166,10 @@ class Database:
         with self._translating_errors:
             migrate.upgrade(self.engine)
 
+    def is_blank(self) -> bool:
+        with self._translating_errors:
+            return migrate.is_blank(self.engine)
+
     def require_current_schema(self) -> None:
         with self._translating_errors:
             migrate.require_current(self.engine)

@@ -48,6 +48,11 @@ def upgrade(engine: Engine) -> None:
             raise
 
 
+def is_blank(engine: Engine) -> bool:
+    with engine.connect() as connection:
+        return not inspect(connection).has_table("alembic_version")
+
+
 def require_current(engine: Engine) -> None:
     with engine.connect() as connection:
         if not _is_current(connection):

@@ -19,6 +19,19 @@ class Happening(NamedTuple):
     at: float
 
 
+class Milestone(NamedTuple):
+    """The beginning or the end of an operation."""
+
+    number: int
+    action: str
+    status: str
+    reason: str
+
+    @property
+    def is_beginning(self) -> bool:
+        return self.status == "IN_PROGRESS"
+
+
 class Nesting(NamedTuple):
     id: str
     name: str
@@ -31,6 +44,7 @@ class Nesting(NamedTuple):
 _HAPPENINGS = select(*columns(events, Happening._fields))
 _NESTINGS = select(*columns(stacks, Nesting._fields))
 _ABOUT_ITS_STACK = events.c.physical_id.is_not_distinct_from(events.c.stack_id)
+_BEGAN = events.c.reason == "Stack " + events.c.action + " started"
 
 
 def ticks(session: Session, root_id: str) -> int:
@@ -48,9 +62,16 @@ def tree(session: Session, root_id: str) -> list[Nesting]:
 
 def beginnings(session: Session, stack: StackRow, most: int) -> list[Happening]:
     """The events that began its operations, newest first. A remark during one has another reason."""
-    began = events.c.reason == "Stack " + events.c.action + " started"
-    statement = _HAPPENINGS.where(events.c.stack_id == stack.id, _ABOUT_ITS_STACK, began)
+    statement = _HAPPENINGS.where(events.c.stack_id == stack.id, _ABOUT_ITS_STACK, _BEGAN)
     return list(map(Happening._make, session.run(statement.order_by(events.c.number.desc()).limit(most))))
+
+
+def milestones(session: Session, stack: StackRow, first: int) -> list[Milestone]:
+    """The first two from that event on."""
+    own = (events.c.root_id == stack.root_id, events.c.stack_id == stack.id, _ABOUT_ITS_STACK)
+    statement = select(*columns(events, Milestone._fields)).where(*own, events.c.number >= first)
+    statement = statement.where(_BEGAN | (events.c.status != "IN_PROGRESS")).order_by(events.c.number).limit(2)
+    return list(map(Milestone._make, session.run(statement)))
 
 
 def ending(session: Session, stack: StackRow, after: int) -> Happening | None:

@@ -82,6 +82,22 @@ def _unlocked(*where: ColumnElement[bool], limit: int | None = None) -> ColumnEl
     return _c.id.in_(chosen.correlate(None))
 
 
+def _sweeping(*where: ColumnElement[bool]) -> Update:
+    return (
+        update(steps)
+        .where(
+            _unlocked(
+                *where,
+                _c.publish_at <= NOW,
+                ~_c.published | (_c.publish_at <= NOW - bindparam("extra_seconds", type_=Double)),
+                limit=500,
+            )
+        )
+        .values(published=True, publish_at=case((_c.due_at > NOW, _c.due_at), else_=NOW) + GRACE_SECONDS)
+        .returning(_c.id, _c.task, _c.label, _c.root_id, _c.due_at - NOW, _c.takeovers)
+    )
+
+
 _CLAIM = (
     update(steps)
     .where(_THIS, _c.task == bindparam("my_task"), _c.due_at <= NOW)
@@ -98,18 +114,8 @@ _CLAIM = (
 _EXTENDED = update(steps).values(due_at=_LEASE_END, publish_at=_LEASE_END).returning(_c.claim)
 _RENEW = _EXTENDED.where(_unlocked(_THESE, _c.owner == bindparam("me")))
 _RENEW_MINE = _EXTENDED.where(*_MINE, _c.owner.is_not(None))
-_SWEEP = (
-    update(steps)
-    .where(
-        _unlocked(
-            _c.publish_at <= NOW,
-            ~_c.published | (_c.publish_at <= NOW - bindparam("extra_seconds", type_=Double)),
-            limit=500,
-        )
-    )
-    .values(published=True, publish_at=case((_c.due_at > NOW, _c.due_at), else_=NOW) + GRACE_SECONDS)
-    .returning(_c.id, _c.task, _c.label, _c.root_id, _c.due_at - NOW, _c.takeovers)
-)
+_SWEEP = _sweeping()
+_SWEEP_TREES = _sweeping(_c.root_id.in_(bindparam("roots", expanding=True)))
 _WOKEN = _c.wakes != bindparam("seen_wakes")
 _RESCHEDULE = (
     update(steps)
@@ -180,14 +186,16 @@ def excuse(session: Session, step: StepRow) -> None:
     session.run(update(steps).where(_c.id == step.id, _c.claim == step.claim).values(takeovers=0))
 
 
-def sweep(session: Session, extra_seconds: float, random: Random) -> list[Due]:
+def sweep(session: Session, extra_seconds: float, random: Random, root_ids: Sequence[str] | None = None) -> list[Due]:
     """What should be published now. A step that was published before must be a further `extra_seconds` seconds late.
 
     Steps that have lost a second worker are spread out. One of them may be the killer, and would take the rest with it.
     """
+    late = {"extra_seconds": extra_seconds}
+    rows = session.run(_SWEEP, late) if root_ids is None else session.run(_SWEEP_TREES, {**late, "roots": root_ids})
     return [
         Due(step_id, task, label, root_id, random.uniform(0, GRACE_SECONDS) if takeovers else max(0.0, due_in))
-        for step_id, task, label, root_id, due_in, takeovers in session.run(_SWEEP, {"extra_seconds": extra_seconds})
+        for step_id, task, label, root_id, due_in, takeovers in rows
     ]
 
 

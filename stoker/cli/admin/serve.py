@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -59,7 +60,9 @@ _ENGINE = ("local_resources", "environment_dir", "plugin_dir", "provider_dir", "
 
 def with_settings(*names: str) -> Callable[[Command], Command]:
     """The command takes an option for each of these settings, and gets the settings as its first argument."""
-    return shared_options({name: _OPTIONS[name] for name in names}, _server_settings)
+    return shared_options(
+        {name: _OPTIONS[name] for name in names}, lambda **flags: nullcontext(_server_settings(**flags))
+    )
 
 
 def _server_settings(**flags: Any) -> "Settings":

@@ -31,7 +31,7 @@ def status(client: Client, stack: Stack, group: AnyGroup = None, output: Formatt
     if output is Format.JSON:
         return
     for one in groups:
-        if text := notice(client.project, found, one) or _trouble(one):
+        if text := notice(client, found, one) or _trouble(one):
             typer.echo(f"\n{text}")
 
 

@@ -3,6 +3,7 @@
 import shlex
 import time
 
+from stoker.cli.connection import options_of
 from stoker.cli.text import one_line
 from stoker.client.http import ApiError, Client, Json, StackRef, Unavailable
 from stoker.client.watch import Snapshot
@@ -12,12 +13,12 @@ _FOR_A_TIME = ("at checkpoint", "baking", "draining")
 _SECONDS_BETWEEN_ASKING = 1.0  # listing a large group is slow
 
 
-def notice(project: str, stack: StackRef, group: Json) -> str | None:
+def notice(client: Client, stack: StackRef, group: Json) -> str | None:
     """None unless the group's rollout is holding on purpose."""
     rollout = group["rollout"]
     if not (rollout and rollout["running"] and rollout["stage"] in _FOR_A_PERSON + _FOR_A_TIME):
         return None
-    where = shlex.join([stack.name, group["path"], *(["--project", project] if project != "default" else [])])
+    where = shlex.join([stack.name, group["path"], *options_of(client)])
     until = f" until {rollout['hold_until']}" if rollout["hold_until"] else ""
     resume, abort = f"`stoker rollout resume {where}`", f"`stoker rollout abort {where}`"
     approve = f"`stoker rollout approve {where} --checkpoint {rollout['checkpoint']}`"
@@ -58,5 +59,5 @@ class Holds:
             return
         except ApiError:  # the server is Heat, which has no holds
             groups = []
-        found = (notice(self._client.project, self._stack, group) for group in groups)
+        found = (notice(self._client, self._stack, group) for group in groups)
         self._notices, self._stale = list(filter(None, found)), False

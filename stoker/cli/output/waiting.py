@@ -13,7 +13,7 @@ from stoker.cli.output import render
 from stoker.cli.output.holds import Holds
 from stoker.cli.text import one_line
 from stoker.client.http import Client, Json, StackRef
-from stoker.client.watch import Watch
+from stoker.client.watch import Snapshot, Watch
 from stoker.errors import StokerError
 
 
@@ -29,7 +29,7 @@ def carry_out(
 ) -> None:
     """Send a request and report on it."""
     if wait:
-        with interruptible():
+        with interruptible(client):
             follow(client, stack, action, send, output=output, goals=goals)
         return
     send()
@@ -40,21 +40,26 @@ def carry_out(
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
+def interruptible(client: Client) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        typer.echo("Stopped waiting; the operation goes on, and `stoker stack wait` follows it.", err=True)
+        goes_on = "Stopped waiting; the operation goes on, and `stoker stack wait` follows it."
+        typer.echo("Stopping, once the work in hand is finished." if client.runs_engine else goes_on, err=True)
         raise typer.Exit(130) from None
 
 
-def progress(client: Client, stack: StackRef, action: str, output: Format) -> Callable[[], Json]:
-    """Call this before sending a request, and its result afterwards: that shows progress and returns the stack."""
+def progress(client: Client, stack: StackRef, action: str, output: Format) -> Callable[..., Json]:
+    """Call this before sending a request, and its result afterwards: that shows progress and returns the stack.
+
+    The result may be given `Watch.snapshots`'s `is_over`.
+    """
     # With JSON, progress goes to stderr, so that stdout holds one document.
     console = Console(stderr=output is Format.JSON)
     is_live = console.is_terminal and not console.is_dumb_terminal
     watch = Watch(client, stack, action, with_tree=is_live)
-    return lambda: (_draw_tree if is_live else _print_events)(watch, Holds(client, stack), console)
+    show = _draw_tree if is_live else _print_events
+    return lambda *is_over: show(watch.snapshots(*is_over), Holds(client, stack), console)
 
 
 def failure(ended: Json) -> StokerError:
@@ -85,17 +90,22 @@ def conclude(
         ended = client.show(stack)
     if output is Format.JSON:
         print_json(ended)
-    elif ended.get("outputs"):
-        typer.echo()
-        render.show(render.table(["OUTPUT", "VALUE"], render.output_rows(ended["outputs"])))
+    else:
+        print_outputs(ended)
     if not succeeded:
         raise failure(ended)
 
 
-def _draw_tree(watch: Watch, holds: Holds, console: Console) -> Json:
+def print_outputs(stack: Json) -> None:
+    if stack.get("outputs"):
+        typer.echo()
+        render.show(render.table(["OUTPUT", "VALUE"], render.output_rows(stack["outputs"])))
+
+
+def _draw_tree(snapshots: Iterator[Snapshot], holds: Holds, console: Console) -> Json:
     first_failure = None
     with Live(console=console, auto_refresh=False) as live:
-        for snapshot in watch.snapshots():
+        for snapshot in snapshots:
             first_failure = first_failure or next((e for e in snapshot.events if e.status.endswith("_FAILED")), None)
             notices = [
                 row for line in holds.notices(snapshot) for row in Text(line, "yellow").wrap(console, console.width)
@@ -108,10 +118,10 @@ def _draw_tree(watch: Watch, holds: Holds, console: Console) -> Json:
     return snapshot.stack
 
 
-def _print_events(watch: Watch, holds: Holds, console: Console) -> Json:
+def _print_events(snapshots: Iterator[Snapshot], holds: Holds, console: Console) -> Json:
     last_told = None
     told: list[str] = []
-    for snapshot in watch.snapshots():
+    for snapshot in snapshots:
         for event in snapshot.events:
             typer.echo(render.event_line(event), err=console.stderr)
             last_told = event.status if event.path == snapshot.tree.name else last_told

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.connection import ClientCommands, Format, Formatted, confirm_done, parse_json
+from stoker.cli.connection import Format, Formatted, OperationCommands, confirm_done, parse_json
 from stoker.cli.options import DestroyData, ResourcePath, Stack, Wait
 from stoker.cli.output import render
 from stoker.cli.output.waiting import carry_out
@@ -14,8 +14,8 @@ from stoker.cli.text import one_line
 from stoker.client.http import Client, StackRef, segment
 from stoker.errors import StokerError
 
-commands = ClientCommands()
-snapshots = ClientCommands(help="Save a stack's definition, and return to it.", no_args_is_help=True)
+commands = OperationCommands()
+snapshots = OperationCommands(help="Save a stack's definition, and return to it.", no_args_is_help=True)
 commands.add_typer(snapshots, name="snapshot")
 
 Snapshot = Annotated[str, Argument(help="The snapshot's name or id.")]

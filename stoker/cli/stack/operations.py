@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from stoker.cli.connection import ClientCommands, Format, Formatted, command_line, confirm_done, print_json
+from stoker.cli.connection import Format, Formatted, OperationCommands, command_line, confirm_done, print_json
 from stoker.cli.options import FOUND_CHANGES, DestroyData, Expand, Stack, Wait, WithDetailedExitCode
 from stoker.cli.output import render, waiting
 from stoker.cli.output.reports import drift_lines, is_repairable, schedule_sentence, shortfalls, why_lines
@@ -16,7 +16,7 @@ from stoker.client.http import Client, Json, StackRef
 from stoker.client.watch import poll
 from stoker.errors import StokerError
 
-commands = ClientCommands()
+commands = OperationCommands()
 
 
 @commands.command("wait")
@@ -26,7 +26,7 @@ def wait_for(client: Client, stack: Stack, output: Formatted = Format.TABLE) -> 
     Exits with 1 if the stack ends, or already is, failed or rolled back.
     """
     found = client.find(stack)
-    with waiting.interruptible():
+    with waiting.interruptible(client):
         ended = waiting.progress(client, found, "WAIT", output)()
     action = ended["stack_status"].partition("_")[0]
     waiting.conclude(client, found, "UPDATE" if action == "ROLLBACK" else action, ended, output=output)
@@ -100,7 +100,7 @@ def retry(
     if not wait:
         waiting.carry_out(client, found, send(), wait=False, output=output)
         return
-    with waiting.interruptible():
+    with waiting.interruptible(client):
         until_the_end = waiting.progress(client, found, "RETRY", output)
         if (action := send()) == "REPAIR":
             report = _follow_check(client, found, until_the_end, output, expand=False)
@@ -199,7 +199,7 @@ def _last_check(client: Client, stack: StackRef, output: Format, expand: bool) -
 
 
 def _new_check(client: Client, stack: StackRef, repair: bool, wait: bool, output: Format, expand: bool) -> Json:
-    with waiting.interruptible():
+    with waiting.interruptible(client):
         until_the_end = waiting.progress(client, stack, "UPDATE", output) if repair and wait else None
         client.command("POST", f"{stack.path}/drift", {"repair": repair})
         report = _follow_check(client, stack, until_the_end, output, expand)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.connection import ClientCommands, Format, Formatted, command_line, confirm_done, print_json
+from stoker.cli.connection import Format, Formatted, OperationCommands, command_line, confirm_done, print_json
 from stoker.cli.options import FOUND_CHANGES, DestroyData, Expand, Imports, Renames, Stack, Wait, WithDetailedExitCode
 from stoker.cli.output import render
 from stoker.cli.output.plan import consent_needed, plan_lines, tally
@@ -16,8 +16,8 @@ from stoker.cli.text import counted
 from stoker.client.http import Client, Json, StackRef, segment
 from stoker.errors import StokerError
 
-commands = ClientCommands()
-saved = ClientCommands(help="List, show and discard saved plans.", no_args_is_help=True)
+commands = OperationCommands()
+saved = OperationCommands(help="List, show and discard saved plans.", no_args_is_help=True)
 commands.add_typer(saved, name="plans")
 
 PlanId = Annotated[str, Argument(help="As `stoker stack plan --save` printed it.")]

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.connection import ClientCommands, Format, Formatted, confirm_done, print_json
+from stoker.cli.connection import Format, Formatted, OperationCommands, confirm_done, print_json
 from stoker.cli.options import EnableRollback, Environments, ParameterFiles, Parameters, Stack, Timeout, Wait
 from stoker.cli.output.waiting import carry_out
 from stoker.cli.request import stack_fields
@@ -20,7 +20,7 @@ from stoker.cli.text import one_line
 from stoker.client.http import Client, Unavailable
 from stoker.errors import StokerError
 
-commands = ClientCommands()
+commands = OperationCommands()
 
 OutputFile = Annotated[
     Path | None,

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from stoker.cli.connection import ClientCommands, Format, Formatted
+from stoker.cli.connection import Format, Formatted, OperationCommands
 from stoker.cli.options import (
     DestroyData,
     EnableRollback,
@@ -28,7 +28,7 @@ from stoker.cli.text import printable
 from stoker.client.http import Client
 from stoker.errors import StokerError
 
-commands = ClientCommands()
+commands = OperationCommands()
 
 
 @commands.command()

@@ -1,0 +1,1 @@
+"""`--embedded`: the engine and the API inside a client command, with no port."""
