@@ -97,6 +97,38 @@ class ImpliesDependencies(Capability):
         """What it needs in its stack without naming it. A dependency that would make a cycle is dropped."""
 
 
+class NeedsExtraService(Capability):
+    @abstractmethod
+    def extra_service(self, properties: Mapping[str, Json]) -> Json:
+        """A service that only some properties need, beside `service`: its type, None, or UNKNOWN as they may be.
+
+        With one, the resource acts outside, whatever `acts_outside` says.
+        """
+
+
+class PushesMetadata(Capability):
+    """Its guest reads its metadata somewhere else, so each change has to be copied there."""
+
+    @abstractmethod
+    def pushes_metadata(self, resource: Resource) -> bool: ...
+
+    @abstractmethod
+    def push_metadata(self, ctx: Context) -> None:
+        """Called between its actions, until it does not raise. Two may run at once. Nothing done to `ctx` is stored."""
+
+
+class Redelegates(Capability):
+    """Its provider makes credentials of its own from the stack's, and they end when those do."""
+
+    @abstractmethod
+    def needs_redelegation(self, properties: Mapping[str, Json]) -> bool:
+        """True also if that depends on values that are still UNKNOWN."""
+
+    @abstractmethod
+    def redelegate(self, ctx: Context) -> None:
+        """The stack has new credentials: have the provider use them. It is called as `push_metadata` is."""
+
+
 class RunsRemotely(Capability):
     @abstractmethod
     def remote(self, properties: Mapping[str, Json]) -> Remote | None:

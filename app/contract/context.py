@@ -71,6 +71,12 @@ class Context(Resource, Protocol):
     def refresh(self, physical_ids: Collection[str], /) -> None:
         """This action changed those things. Their resources are read again before what depends on this one starts."""
 
+    def metadata_changed(self, physical_id: str, /) -> None:
+        """This step changes what that resource shows as its metadata. See `PushesMetadata`."""
+
+    def derive_secret(self, label: str, /) -> str:
+        """A secret that is the same for each resource of the project that gives this label."""
+
     def current_time(self) -> float:
         """`now` is when the step began. This asks the same clock again, after a call that may have been slow."""
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from app.engine.features import converge, drift, signals, webhooks
 from app.engine.runtime.runtime import Runtime, log
-from app.engine.steps import credentials, drain, duplicates, probe, propagate, refresh, resource, stack
+from app.engine.steps import credentials, drain, duplicates, probe, propagate, refresh, resource, stack, upkeep
 from app.state.payloads import (
     Apply,
     Check,
@@ -21,8 +21,10 @@ from app.state.payloads import (
     Plan,
     Probe,
     Propagate,
+    PushMetadata,
     ReadDrift,
     Reconcile,
+    Redelegate,
     Refresh,
     Release,
     Resume,
@@ -43,6 +45,7 @@ _RUNNERS: Mapping[type[Payload], Runner] = {
     Drain: drain.run,
     ReadDrift: drift.read,
     Refresh: refresh.run,
+    **dict.fromkeys((PushMetadata, Redelegate), upkeep.run),
     Plan: stack.plan,
     Timeout: stack.time_out,
     DriftSchedule: drift.fire,

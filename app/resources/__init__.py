@@ -32,6 +32,7 @@ from app.resources.heat.wait_handle import UpdateWaitConditionHandle, WaitCondit
 from app.resources.missing import missing_types
 from app.resources.openstack.client.auth import OpenStack
 from app.resources.openstack.registry import cloud_types
+from app.resources.openstack.swift.temp_urls import SwiftTempUrls
 from app.resources.remote.stack import RemoteStack
 from app.resources.software.types.cloud_config import CloudConfig
 from app.resources.software.types.deployed_server import DeployedServer
@@ -47,11 +48,9 @@ _BUILT_IN: tuple[type[ResourceType], ...] = (
     AwsAutoScalingGroup,
     AwsScalingPolicy,
     AwsStack,
-    AwsWaitCondition,
     AwsWaitConditionHandle,
     CloudConfig,
     Delay,
-    DeployedServer,
     GroupHandle,
     TargetTracking,
     InstanceGroup,
@@ -66,18 +65,27 @@ _BUILT_IN: tuple[type[ResourceType], ...] = (
     ScheduledAction,
     SoftwareComponent,
     SoftwareConfig,
-    SoftwareDeployment,
     SoftwareDeploymentGroup,
     StructuredConfig,
-    StructuredDeployment,
     StructuredDeploymentGroup,
     TemplateResource,
     TestResource,
     UpdateWaitConditionHandle,
     Value,
+)
+_USING_SWIFT = (
+    AwsWaitCondition,
+    DeployedServer,
+    SoftwareDeployment,
+    StructuredDeployment,
     WaitCondition,
     WaitConditionHandle,
 )
+
+
+def swift_users(cloud: OpenStack) -> list[LazyType]:
+    """The types that need the cloud only for a `TEMP_URL` transport."""
+    return [LazyType.of(declared, SwiftTempUrls(cloud)) for declared in _USING_SWIFT]
 
 
 def builtin_catalog(
@@ -89,7 +97,8 @@ def builtin_catalog(
 ) -> Catalog:
     """An `extra` type takes the place of a built-in one of the same name. `withheld` says why others are absent."""
     types: list[ResourceType | LazyType] = [*map(LazyType.of, _BUILT_IN), HAProxyServer(fetch_allow)]
-    types += [*cloud_types(cloud or OpenStack()), *extra]
+    cloud = cloud or OpenStack()
+    types += [*swift_users(cloud), *cloud_types(cloud), *extra]
     missing = missing_types([name for one in types for name in (one.name, *one.aliases)])
     unavailable = {name: f"Heat has this type and Stoker does not; {way}" for name, way in missing.items()}
     return Catalog(types, {**unavailable, **(withheld or {})}, family)

@@ -147,6 +147,20 @@ class Refresh(Payload):
     since: float = 0  # a reading that began after this will do
 
 
+@dataclass(frozen=True, kw_only=True)
+class PushMetadata(Payload):
+    """Copy a resource's metadata to where its guest reads it."""
+
+    goal, first_task, in_background = "PUSH_METADATA", Task.REFRESH, True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Redelegate(Payload):
+    """Have a resource's provider make its credentials again, from the tree's new ones."""
+
+    goal, first_task, in_background = "REDELEGATE", Task.REFRESH, True
+
+
 # Steps of a stack
 
 

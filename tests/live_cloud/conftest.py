@@ -8,6 +8,8 @@ from tests.live_cloud.rig import ADMIN_CLOUD, Stacks, cloud_variables
 from tests.support.stoker import stoker_up
 from tests.support.web import answer, web_server
 
+KEYSTONE = {"STOKER_AUTH": "keystone", "STOKER_KEYSTONE_CLOUD": ADMIN_CLOUD, **cloud_variables("OS_CLIENT_CONFIG_FILE")}
+
 if os.environ.get("STOKER_CLOUD_TEST") != "1":
     collect_ignore_glob = ["*"]
 else:
@@ -16,7 +18,7 @@ else:
     collect_ignore = [] if ADMIN_CLOUD else ["test_admin_types.py", "test_clients.py", "test_keystone.py"]
     if not os.environ.get("LAB_HOME"):
         collect_ignore += ["test_beside_heat.py", "test_guests.py", "test_services.py", "test_alarms.py"]
-        collect_ignore += ["test_images.py", "test_secrets.py", "test_swift.py", "test_zones.py"]
+        collect_ignore += ["test_images.py", "test_secrets.py", "test_swift.py", "test_temp_urls.py", "test_zones.py"]
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +43,18 @@ def tenant_stoker(tmp_path_factory):
 @pytest.fixture
 def stacks(tenant_stoker):
     with Stacks.of(tenant_stoker) as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def operators_stoker(tmp_path_factory):
+    with stoker_up(tmp_path_factory.mktemp("operator"), **KEYSTONE) as stoker:
+        yield stoker
+
+
+@pytest.fixture
+def delegated(operators_stoker, cloud):
+    with Stacks.as_user(operators_stoker.url, cloud) as made:
         yield made
 
 

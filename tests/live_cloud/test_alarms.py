@@ -5,16 +5,14 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.live_cloud.rig import ADMIN_CLOUD, Stacks, attr, cloud_variables, ref
+from tests.live_cloud.rig import attr, ref
 from tests.resources.openstack.scenarios.direct import call
 from tests.support.prometheus import prometheus_server
 from tests.support.servers import wait_until
-from tests.support.stoker import stoker_up
 from tests.support.web import answer, web_server
 from tests.support.world import hot, resource
 
 PROMETHEUS_PORT = 19090 + int(os.environ.get("LAB_PORT_OFFSET") or 0)  # where the lab's Aodh asks
-KEYSTONE = {"STOKER_AUTH": "keystone", "STOKER_KEYSTONE_CLOUD": ADMIN_CLOUD, **cloud_variables("OS_CLIENT_CONFIG_FILE")}
 
 
 def alarm(**properties):
@@ -23,18 +21,6 @@ def alarm(**properties):
 
 def shown(cloud, stack):
     return call(cloud, "alarm", "GET", f"/alarms/{stack.ids()['alarm']}")
-
-
-@pytest.fixture(scope="module")
-def operators_stoker(tmp_path_factory):
-    with stoker_up(tmp_path_factory.mktemp("operator"), **KEYSTONE) as stoker:
-        yield stoker
-
-
-@pytest.fixture
-def delegated(operators_stoker, cloud):
-    with Stacks.as_user(operators_stoker.url, cloud) as made:
-        yield made
 
 
 @contextmanager

@@ -30,9 +30,8 @@ UNREAD = {
     (HEAT + "InstanceGroup", "AvailabilityZones"): "Heat documents it as not implemented",
     (AWS_GROUP, "AvailabilityZones"): "Heat documents it as not implemented",
     (HEAT + "DeployedServer", "metadata"): "it asks only to be stored",
-    (HEAT + "DeployedServer", "software_config_transport"): "one collector serves both that are accepted",
-    (HEAT + "DeployedServer", "deployment_swift_data.container"): "Heat documents that it needs POLL_TEMP_URL",
-    (HEAT + "DeployedServer", "deployment_swift_data.object"): "Heat documents that it needs POLL_TEMP_URL",
+    (HEAT + "DeployedServer", "deployment_swift_data.container"): "needs POLL_TEMP_URL: see test_temp_urls.py",
+    (HEAT + "DeployedServer", "deployment_swift_data.object"): "needs POLL_TEMP_URL: see test_temp_urls.py",
 }
 
 

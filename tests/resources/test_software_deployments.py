@@ -169,9 +169,9 @@ def test_a_structured_deployment_fills_in_its_inputs(world):
 @pytest.mark.parametrize(
     ("template", "message"),
     [
-        (deploying(signal_transport="TEMP_URL_SIGNAL"), "needs Swift"),
-        (deploying("SoftwareDeploymentGroup", servers=SERVERS, signal_transport="ZAQAR_SIGNAL"), "needs Zaqar"),
-        (hot({"s": resource("OS::Heat::DeployedServer", software_config_transport="POLL_TEMP_URL")}), "needs Swift"),
+        (deploying(signal_transport="ZAQAR_SIGNAL"), "not use Zaqar"),
+        (deploying("SoftwareDeploymentGroup", servers=SERVERS, signal_transport="ZAQAR_SIGNAL"), "not use Zaqar"),
+        (hot({"s": resource("OS::Heat::DeployedServer", software_config_transport="ZAQAR_MESSAGE")}), "not use Zaqar"),
         (deploying("SoftwareDeploymentGroup", servers={"a/b": "x"}), "cannot name"),
         (hot({"g": resource("OS::Heat::SoftwareDeploymentGroup", servers={"a": ["x"]})}), "must be a string"),
     ],

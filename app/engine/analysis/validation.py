@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from app.contract import (
     UNKNOWN,
+    NeedsExtraService,
     Nested,
     NestedResources,
     NestedStack,
@@ -60,6 +61,7 @@ class ValidatedStack:
         """A nested stack whose content is not known yet might."""
         return any(
             one.resource_type.service
+            or one.extra_service
             or isinstance(one.resource_type, RunsRemotely)
             or (one.resource_type.is_stack and one.nested is None)
             for _, one in self.walk()
@@ -78,6 +80,11 @@ class ValidatedResource:
     properties: Json  # may hold UNKNOWN, and secrets: mask them with `compiled.secrets`
     nested: ValidatedStack | None = None
     copies: int = 1  # of each resource in `nested`
+
+    @property
+    def extra_service(self) -> Json:
+        kind = self.resource_type
+        return kind.extra_service(self.properties) if isinstance(kind, NeedsExtraService) else None
 
 
 def unknown_pseudo_parameters(template: Template) -> Mapping[str, Json]:

@@ -17,7 +17,7 @@ from app.engine.runtime import outbound_http
 from app.engine.runtime.documents import ProjectDocuments
 from app.engine.runtime.runtime import Transaction
 from app.engine.steps import effects, remote_context
-from app.engine.steps.effects import PutDocument, RemoveDocument, StartReconciling, StartRefreshes
+from app.engine.steps.effects import PutDocument, RemoveDocument, StartPush, StartReconciling, StartRefreshes
 from app.engine.steps.nested import ChildControl
 from app.engine.steps.step_resource import StepResource
 from app.state.documents import CREDENTIALS
@@ -107,6 +107,12 @@ class StepContext(StepResource):
     def refresh(self, physical_ids: Collection[str], /) -> None:
         if physical_ids:
             self.effects.append(StartRefreshes(physical_ids))
+
+    def metadata_changed(self, physical_id: str, /) -> None:
+        self.effects.append(StartPush(physical_id))
+
+    def derive_secret(self, label: str, /) -> str:
+        return self.reader.runtime.keyring.sign(f"secret/{self.stack.project}/{label}")
 
     def current_time(self) -> float:
         return self.reader.session.now()

@@ -9,7 +9,7 @@ from app.engine.definitions.cache import EncryptedDefinition
 from app.engine.definitions.compiled import CompiledDefinition
 from app.engine.model.stack_ref import StackReference
 from app.engine.model.steps import new_step
-from app.engine.operations import carriers, duplicate_rows, health, lifecycle, refreshes, scheduling
+from app.engine.operations import carriers, duplicate_rows, health, lifecycle, pushes, refreshes, scheduling
 from app.engine.operations.lifecycle import OperationOptions
 from app.engine.operations.scheduling import Wanted
 from app.engine.read.stored import StoredResource
@@ -96,6 +96,11 @@ class StartRefreshes:
 
 
 @dataclass(frozen=True)
+class StartPush:
+    physical_id: str
+
+
+@dataclass(frozen=True)
 class PropagateAttributes:
     pass
 
@@ -134,6 +139,7 @@ Effect = (
     | StartDrains
     | RecordTraffic
     | StartRefreshes
+    | StartPush
     | PropagateAttributes
     | StartReconciling
     | DeleteDuplicates
@@ -165,6 +171,8 @@ def apply(tx: Transaction, owner: StoredResource, step: StepRow | None, effect: 
             refreshes.after_action(
                 tx, owner, steps.get(tx.session, step.id) if step and awaited else None, physical_ids
             )
+        case StartPush(physical_id):
+            pushes.for_server(tx, owner.stack.project, physical_id)
         case PropagateAttributes():
             scheduling.schedule_propagation(tx, owner.stack_ref)
         case StartReconciling():

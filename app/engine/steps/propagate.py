@@ -7,6 +7,7 @@ from dataclasses import replace
 from app.contract import Action, NestedStack, Status
 from app.engine.model.stack_ref import StackReference
 from app.engine.model.steps import MOST_TAKEOVERS, new_step
+from app.engine.operations import pushes
 from app.engine.operations.scheduling import schedule_propagation
 from app.engine.read.evaluation import scope_reading
 from app.engine.read.stored import Reader
@@ -65,6 +66,7 @@ def _refresh_metadata(tx: Transaction, reader: Reader, stack: StackRow) -> bool:
                     renewed = replace(applied, metadata=metadata, secrets=sorted(secrets))
                     resources.change(tx.session, row.id, applied=renewed.encrypt(tx.runtime.keyring))
                     tx.due += steps.wake_resource(tx.session, stack.id, row.name)
+                    pushes.schedule(tx, [row])
     return done
 
 

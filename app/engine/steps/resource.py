@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from app.contract import Action, ResourceFailed, Unreadable
+from app.contract import Action, NeedsExtraService, ResourceFailed, Unreadable
 from app.engine.decide.next_action import Act, DeleteFirst, Intent, Keep, Look, Pause, Refuse, Unprotect, intent_of
 from app.engine.model.steps import MOST_TAKEOVERS
 from app.engine.operations import health
@@ -16,7 +16,7 @@ from app.state.states import Purpose, StepState
 from app.state.transitions import StepEvent
 from app.store.db.errors import StoreError
 from app.store.queries import resources, steps
-from app.store.schema.rows import StepRow
+from app.store.schema.rows import ResourceRow, StepRow
 from app.template.masking import mask_text
 
 _POISON = f"The workers that ran this step stopped {MOST_TAKEOVERS} times in a row."
@@ -49,12 +49,20 @@ def _start(reader: Reader, step: StepRow, now: float) -> None:
         _unless_woken(runtime, step, lambda tx, locked: commit.unprotect(tx, locked, intent))
     elif isinstance(intent, DeleteFirst):
         _unless_woken(runtime, step, lambda tx, locked: commit.delete_first(tx, reader, locked, intent))
-    elif runtime.catalog.implementing(intent.during.implementation).acts_outside:
+    elif _acts_outside(reader, intent.during):
         _start_outside(reader, step, intent, now)
     else:  # its beginning and its result can be one commit
         begun = commit.begun(reader, step, intent, now)
         ctx = StepContext(reader, intent.during, now, begun)
         _commit(ctx, begun, _call(ctx, begun), intent)
+
+
+def _acts_outside(reader: Reader, row: ResourceRow) -> bool:
+    kind = reader.runtime.catalog.implementing(row.implementation)
+    if kind.acts_outside or not isinstance(kind, NeedsExtraService):
+        return kind.acts_outside
+    applied = reader.resource(row).applied
+    return any(kind.extra_service(one.properties) for one in (applied, applied.attempt) if one)
 
 
 def _look(reader: Reader, step: StepRow, intent: Look, now: float) -> None:

@@ -7,6 +7,7 @@ from app.contract import (
     Attribute,
     Change,
     Context,
+    InvalidSignal,
     Json,
     Kind,
     NotYet,
@@ -14,16 +15,17 @@ from app.contract import (
     Range,
     Resource,
     ResourceFailed,
-    ResourceType,
     select_path,
 )
 from app.resources.base.properties import updatable
-from app.resources.heat.wait_handle import data_of, has_enough, signals_of
+from app.resources.base.temp_urls import UsesTempUrls
+from app.resources.heat.wait_handle import collect_signals, data_of, has_enough, signals_of
 
 _SAFETY_POLL_SECONDS = 600.0  # a signal wakes the check, so this is only the safety net
+_SWIFT_POLL_SECONDS = 5.0
 
 
-class WaitCondition(ResourceType):
+class WaitCondition(UsesTempUrls):
     """Stays in progress until its handle has had enough signals of success. One signal of failure fails it."""
 
     name = "OS::Heat::WaitCondition"
@@ -52,13 +54,19 @@ class WaitCondition(ResourceType):
 
     def check_create_complete(self, ctx: Context, state: Json) -> bool | NotYet:
         _, timeout, count = (ctx.properties[key] for key in self.keys)
-        signals = signals_of(self._handle(ctx))
+        in_swift = self.temp_urls.is_used_by(handle := self._handle(ctx))
+        try:
+            if in_swift and not collect_signals(self.temp_urls, ctx, handle):
+                return NotYet(after=0)
+        except InvalidSignal as error:  # its sender cannot be told
+            raise ResourceFailed(str(error), kind="WaitConditionFailure") from None
+        signals = signals_of(handle)
         if has_enough(signals, count, "WaitConditionFailure"):
             self._keep_data(ctx, signals)
             return True
         if (remaining := ctx.started_at + timeout - ctx.now) <= 0:
             raise ResourceFailed(f"{len(signals)} of {count} received", kind="WaitConditionTimeout")
-        return NotYet(after=min(remaining, _SAFETY_POLL_SECONDS))
+        return NotYet(after=min(remaining, _SWIFT_POLL_SECONDS if in_swift else _SAFETY_POLL_SECONDS))
 
     check_update_complete = check_create_complete
 

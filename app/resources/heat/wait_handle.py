@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from collections.abc import Mapping
 from typing import ClassVar
 
 from app.contract import (
@@ -12,6 +13,7 @@ from app.contract import (
     InvalidSignal,
     Json,
     Kind,
+    NeedsExtraService,
     Property,
     Resource,
     ResourceFailed,
@@ -20,16 +22,19 @@ from app.contract import (
     Signalled,
     Verdict,
 )
+from app.resources.base.temp_urls import TempUrls, UsesTempUrls, swift_if
 
 MOST_SIGNALS = 10_000
+LARGEST_IN_SWIFT = 2**16  # bytes of one signal
 _STATUSES = ("SUCCESS", "FAILURE")
 _FIELDS = {"status": "status", "reason": "reason", "data": "data", "id": "id"}
 _FIELDS |= {"Status": "status", "Reason": "reason", "Data": "data", "UniqueId": "id"}
 _TRANSPORTS = AllowedValues(
-    ("TOKEN_SIGNAL", "CFN_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL"),
-    "Use TOKEN_SIGNAL, CFN_SIGNAL, HEAT_SIGNAL or NO_SIGNAL. Stoker has neither TEMP_URL_SIGNAL nor ZAQAR_SIGNAL. "
-    "To signal through Swift, use OS::Heat::SwiftSignal and its handle.",
+    ("TOKEN_SIGNAL", "CFN_SIGNAL", "HEAT_SIGNAL", "TEMP_URL_SIGNAL", "NO_SIGNAL"),
+    "Use TOKEN_SIGNAL, CFN_SIGNAL, HEAT_SIGNAL, TEMP_URL_SIGNAL or NO_SIGNAL. Stoker does not use Zaqar.",
 )
+_OBJECT = "signal"  # in Swift
+_HEARD = "heard"  # in `ctx.data`: the times of the signals that were taken from there
 
 
 def signals_of(handle: Resource) -> dict[str, Json]:
@@ -66,6 +71,26 @@ def data_of(signals: dict[str, Json]) -> str:
     return json.dumps({key: one["data"] for key, one in signals.items()})
 
 
+def collect_signals(temp_urls: TempUrls, ctx: Context, handle: Resource) -> bool:
+    """Give the handle what was sent to it through Swift. True if there was nothing new."""
+    heard = temp_urls.signals(ctx, handle, _OBJECT, set(handle.data.get(_HEARD, ())), LARGEST_IN_SWIFT)
+    if not heard.bodies:
+        return True
+    with ctx.editing(handle) as latest:
+        if latest is None:
+            return True
+        for time, body in heard.bodies.items():
+            if time not in latest.data.setdefault(_HEARD, []):  # another wait condition may have the same handle
+                latest.note(_receive(latest, body))
+                latest.data[_HEARD].append(time)
+    return False
+
+
+def _receive(ctx: Context, body: Json) -> str:
+    ctx.data["signals"], signal = with_signal(signals_of(ctx), body)
+    return f"Signal: status:{signal['status']} reason:{signal['reason']}"
+
+
 class Handle(ResourceType, Signalled):
     """Collects signals for a wait condition. A body may use Heat's keys or CloudFormation's."""
 
@@ -95,8 +120,7 @@ class Handle(ResourceType, Signalled):
         ctx.data["signals"] = {key: one for key, one in signals.items() if one["status"] in _STATUSES}
 
     def handle_signal(self, ctx: Context, body: Json, target: Context | None) -> str:
-        ctx.data["signals"], signal = with_signal(signals_of(ctx), body)
-        return f"Signal: status:{signal['status']} reason:{signal['reason']}"
+        return _receive(ctx, body)
 
 
 class UrlHandle(Handle):
@@ -110,7 +134,7 @@ class UrlHandle(Handle):
         ctx.data["url"] = ctx.signal_address.wait_condition_url
 
 
-class WaitConditionHandle(Handle):
+class WaitConditionHandle(Handle, UsesTempUrls, NeedsExtraService):
     """The address to which a server reports, for an `OS::Heat::WaitCondition`."""
 
     name = "OS::Heat::WaitConditionHandle"
@@ -119,7 +143,7 @@ class WaitConditionHandle(Handle):
         "signal_transport": Property(
             Kind.STRING,
             "`TOKEN_SIGNAL` fills `token`, `endpoint` and `curl_cli`. `CFN_SIGNAL` and `HEAT_SIGNAL` put a signed URL "
-            "in `signal`.",
+            "in `signal`, and `TEMP_URL_SIGNAL` a URL in Swift to PUT to.",
             default="TOKEN_SIGNAL",
             constraints=[_TRANSPORTS],
         )
@@ -133,10 +157,21 @@ class WaitConditionHandle(Handle):
         "signal": Attribute("JSON text whose `alarm_url` needs no token.", Kind.STRING, secret=True),
     }
 
+    def extra_service(self, properties: Mapping[str, Json]) -> Json:
+        return swift_if(properties.get("signal_transport"), "TEMP_URL_SIGNAL")
+
+    def secret_attributes(self, resource: Resource) -> list[Json]:
+        return [*super().secret_attributes(resource), resource.data.get("temp_url")]
+
+    def handle_delete(self, ctx: Context) -> None:
+        self.temp_urls.remove(ctx)
+
     def handle_create(self, ctx: Context) -> None:
-        super().handle_create(ctx)
         address, transport = ctx.signal_address, ctx.properties["signal_transport"]
         url = {"CFN_SIGNAL": address.wait_condition_url, "HEAT_SIGNAL": address.signal_url}.get(transport)
+        if self.extra_service(ctx.properties):
+            url = ctx.data["temp_url"] = self.temp_urls.signal_url(ctx, _OBJECT, keeps_all=True)
+        super().handle_create(ctx)
         ctx.attributes["signal"] = json.dumps(url and {"alarm_url": url})
         if transport == "TOKEN_SIGNAL":
             headers = (f"X-Auth-Token: {address.token}", "Content-Type: application/json", "Accept: application/json")

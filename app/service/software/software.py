@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from app.contract import Document
 from app.contract.schema import conform
+from app.engine.operations import pushes
 from app.engine.read.stored import Reader
 from app.engine.runtime.documents import ProjectDocuments, decrypted, write
 from app.engine.runtime.runtime import Runtime, Transaction
@@ -86,6 +87,7 @@ def create_deployment(runtime: Runtime, caller: Caller, fields: Mapping[str, Jso
     with _transaction(runtime) as tx:
         _hold(tx, caller, CONFIG, fields["config_id"])
         write(tx, caller.project, DEPLOYMENT, deployment_id, body, fields["server_id"])
+        pushes.for_server(tx, caller.project, fields["server_id"])
     return show_deployment(runtime, caller, deployment_id)
 
 
@@ -106,11 +108,12 @@ def delete_deployment(runtime: Runtime, caller: Caller, deployment_id: str) -> N
 
 @contextmanager
 def _changing(runtime: Runtime, caller: Caller, deployment_id: str) -> Iterator[tuple[Transaction, Document]]:
-    """If the deployment is a resource, the same commit wakes it."""
+    """The same commit has its server's metadata pushed and, if the deployment is a resource, wakes it."""
     reader = Reader(runtime)
     row = reader.find(caller.project, deployment_id)
     with _transaction(runtime, *([reader.stack_ref(row.stack_id).root_id] if row else [])) as tx:
-        yield tx, _hold(tx, caller, DEPLOYMENT, deployment_id)
+        yield tx, (stored := _hold(tx, caller, DEPLOYMENT, deployment_id))
+        pushes.for_server(tx, caller.project, stored.key or "")
         if row is not None:
             tx.due += steps.wake_resource(tx.session, row.stack_id, row.name, row.id)
 

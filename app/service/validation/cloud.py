@@ -66,6 +66,9 @@ class CloudChecks:
             message = f"ResourceTypeUnavailable: the type {resource_type.name} cannot be used here: {why}."
             at = spec.position("type")
             yield Diagnostic("unavailable-type", message, at, (*here, "type"), heat_type="ResourceTypeUnavailable")
+        elif isinstance(service := validated.extra_service, str) and (why := self._why_absent(service)):
+            message = f"These properties need the {service} service, which cannot be used here: {why}."
+            yield Diagnostic("invalid-property", message, spec.position("properties"), (*here, "properties"))
         elif spec.deletion_policy == "Snapshot" and _would_keep_no_copy(resource_type):
             message = f'The deletion policy "Snapshot" is not supported for {resource_type.name}. Use Retain.'
             yield Diagnostic("bad-resource", message, spec.position("deletion_policy"), (*here, "deletion_policy"))

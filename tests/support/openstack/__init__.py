@@ -1,4 +1,4 @@
-"""A simulated OpenStack: Nova, Neutron, Cinder, Octavia, Keystone and Glance, in process and on a virtual clock.
+"""A simulated OpenStack: Nova, Neutron, Cinder, Octavia, Keystone, Glance and Swift, on a virtual clock.
 
 It sits behind the real `Client`, openstacksdk and keystoneauth as a `requests` transport, with no socket or thread.
 
@@ -46,7 +46,7 @@ from tests.support.openstack.faults import (
     Wrong404,
 )
 from tests.support.openstack.neighbour import Neighbour, Refusal
-from tests.support.openstack.routing import BALANCER, COMPUTE, IDENTITY, IMAGE, NETWORK, STORAGE
+from tests.support.openstack.routing import BALANCER, COMPUTE, IDENTITY, IMAGE, NETWORK, OBJECT_STORE, STORAGE
 from tests.support.openstack.state import NEIGHBOUR, STOKER
 
 __all__ = [
@@ -56,6 +56,7 @@ __all__ = [
     "IMAGE",
     "NEIGHBOUR",
     "NETWORK",
+    "OBJECT_STORE",
     "STOKER",
     "STORAGE",
     "WRITES",

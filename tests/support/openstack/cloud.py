@@ -4,7 +4,7 @@ import json
 from math import inf
 from random import Random
 
-from tests.support.openstack import glance, keystone, neutron, nova, octavia, offers, quotas, transport  # noqa: F401
+from tests.support.openstack import glance, keystone, neutron, nova, octavia, offers, quotas, swift, transport  # noqa: F401
 from tests.support.openstack.cinder import volume_types
 from tests.support.openstack.faults import Rule, matches
 from tests.support.openstack.neighbour import Neighbour

@@ -9,6 +9,7 @@ from tests.support.openstack.routing import (
     IMAGE,
     KINDS,
     NETWORK,
+    OBJECT_STORE,
     STORAGE,
     USERS,
     Answer,
@@ -27,6 +28,7 @@ VERSIONS = {
     IMAGE: ("v2", "", ""),
     BALANCER: ("v2.0", "", ""),
     IDENTITY: ("v3", "", ""),
+    OBJECT_STORE: ("v1/AUTH_all", "", ""),
 }
 _DEFAULTS = {
     "domain": {"description": "", "enabled": True, "tags": [], "options": {}},

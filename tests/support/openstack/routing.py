@@ -8,7 +8,7 @@ from http import HTTPStatus
 from urllib.parse import unquote, urlencode
 
 COMPUTE, NETWORK, STORAGE, IMAGE = "compute", "network", "block-storage", "image"
-BALANCER, IDENTITY = "load-balancer", "identity"
+BALANCER, IDENTITY, OBJECT_STORE = "load-balancer", "identity", "object-store"
 _FAULT_NAMES = {
     400: "badRequest",
     403: "forbidden",
@@ -45,6 +45,7 @@ class Call:
     version: tuple = (0, 0)  # the microversion
     at: float = 0.0
     if_match: str | None = None  # the header
+    headers: dict = field(default_factory=dict)  # by their names in lower case
     ids: tuple = ()  # those in the path
     status: int | None = None  # of the answer that the caller got, if it got one
     answer: object = None  # the service's own, even if it was lost. None until the request has landed.
@@ -112,6 +113,8 @@ def error_answer(service, status, message, name=None):
     title = HTTPStatus(status).phrase
     if service == IDENTITY or status == 401:  # a 401 comes from Keystone's middleware, in every service
         return Answer(status, {"error": {"code": status, "title": title, "message": message}})
+    if service == OBJECT_STORE:
+        return Answer(status, f"<html><h1>{title}</h1><p>{message}</p></html>")
     if service == NETWORK:
         name = name or "HTTP" + title.replace(" ", "")
         return Answer(status, {"NeutronError": {"type": name, "message": message, "detail": ""}})

@@ -5,6 +5,7 @@ import os
 from email.utils import formatdate
 from functools import cache
 from http import HTTPStatus
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -13,6 +14,7 @@ from urllib.parse import parse_qs, urlsplit
 from requests import Response
 from requests.adapters import BaseAdapter
 
+from app.resources import swift_users
 from app.resources.openstack.client.auth import OwnCloud
 from app.resources.openstack.registry import cloud_types
 from app.service.local_region import OnlyLocalRegion
@@ -49,6 +51,7 @@ class Adapter(BaseAdapter):
             query, body = parse_qs(url.query, keep_blank_values=True), json.loads(request.body or "null")
             call = Call(STOKER, self.user, service, request.method, path, query, body, version)
             call.if_match = request.headers.get("If-Match")
+            call.headers = {name.lower(): value for name, value in request.headers.items()}
             try:
                 answer = cloud.serve(call)
             finally:
@@ -62,7 +65,13 @@ class Adapter(BaseAdapter):
 def _versions(service):
     name, lowest, highest = VERSIONS[service]
     links = [{"rel": "self", "href": endpoint(service)}]
-    version = {"id": name, "status": "CURRENT", "links": links, "min_version": lowest, "version": highest}
+    version = {
+        "id": name.partition("/")[0],
+        "status": "CURRENT",
+        "links": links,
+        "min_version": lowest,
+        "version": highest,
+    }
     return Answer(200, {"versions": [version]})
 
 
@@ -71,11 +80,12 @@ def response(request, answer, now):
     reply.status_code, reply.reason = answer.status, HTTPStatus(answer.status).phrase
     reply.request, reply.url, reply.encoding = request, request.url, "utf-8"
     reply.headers["Date"] = formatdate(now, usegmt=True)
-    text = answer.body or ""
-    if isinstance(answer.body, dict):
+    text = "" if answer.body is None else answer.body
+    if isinstance(answer.body, dict | list):
         text, reply.headers["Content-Type"] = json.dumps(answer.body), "application/json"
     reply.headers.update(answer.headers)
     reply._content, reply._content_consumed = text.encode(), True
+    reply.raw, reply.headers["Content-Length"] = BytesIO(reply.content), str(len(reply.content))
     return reply
 
 
@@ -122,7 +132,7 @@ class Provider(OwnCloud):
 class CloudWorld(World):
     def __init__(self, folder, provider, types=(), **settings):
         self.provider = provider
-        super().__init__(folder, [*cloud_types(provider), *types], **settings)
+        super().__init__(folder, [*swift_users(provider), *cloud_types(provider), *types], **settings)
 
     def restart(self, types=None, operator=None):
         super().restart(types, operator)

@@ -60,7 +60,10 @@ class SoftwareDeploymentGroup(Group):
     def nested(self, properties: Mapping[str, Json], template_file: str | None) -> NestedResources:
         servers = {"0": UNKNOWN} if properties["servers"] is UNKNOWN else properties["servers"]
         # The group's own schema has judged these values, and a fault in them is to be reported once.
+        # But the transport says whether the stack needs Swift.
+        transport = properties["signal_transport"]
         unknown = dict.fromkeys(properties, UNKNOWN)
+        unknown["signal_transport"] = transport if transport in (UNKNOWN, "TEMP_URL_SIGNAL") else None
         return NestedResources({str(next(iter(servers), 0)): self._spec(unknown, UNKNOWN)}, len(servers))
 
     def knows_its_members(self, ctx: Context) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from app.contract import (
+    UNKNOWN,
     Change,
     Context,
     Degraded,
@@ -24,6 +25,7 @@ from app.contract import (
 from app.contract.cloud import Declarations, Declared
 from app.resources.openstack import copies, server_states
 from app.resources.openstack.cinder import attaching
+from app.resources.openstack.client.auth import OpenStack
 from app.resources.openstack.client.names import SERVERS, exactly
 from app.resources.openstack.framework import fields, limits
 from app.resources.openstack.framework.exclusive import ExclusiveType
@@ -43,6 +45,7 @@ from app.resources.openstack.nova import (
     user_data,
 )
 from app.resources.openstack.nova.interfaces import OWN
+from app.resources.openstack.swift.temp_urls import SwiftTempUrls
 from app.resources.software.records import configs_for
 from app.resources.software.server import PollingServer
 
@@ -81,6 +84,14 @@ class Server(ExclusiveType, PollingServer, ImpliesDependencies):
     lingers = keeps_a_copy = True
     name_limit = 63 - len(".novalocal")  # it becomes a host name, which Nova would cut at the wrong end
 
+    def __init__(self, cloud: OpenStack) -> None:
+        super().__init__(cloud)
+        self.temp_urls = SwiftTempUrls(cloud)
+
+    def extra_service(self, properties: Mapping[str, Json]) -> Json:
+        kind, service = properties.get("user_data_format"), super().extra_service(properties)
+        return service and (UNKNOWN if kind is UNKNOWN else service if kind == "SOFTWARE_CONFIG" else None)
+
     def problems(self, given: Mapping[str, Json]) -> Iterator[Problem]:
         return server_schema.problems(given)
 
@@ -111,17 +122,17 @@ class Server(ExclusiveType, PollingServer, ImpliesDependencies):
         return not (roots.isdisjoint(devices.existing_volumes(new)) or self.holds_data(resource))
 
     def creating(self) -> Sequence[Stage]:
-        rest = self.create, self.settle, self.start, self.configure, self.record
+        rest = self.offer, self.create, self.settle, self.start, self.configure, self.record
         return self.check_sizes, plugging.check_ports, self.claim, self.make_room, *rest, self.keep_claims
 
     def updating(self) -> Sequence[Stage]:
         ports = interfaces.await_detaches, plugging.unplug, plugging.plug, port_settings.restore_security_groups
-        changes = self.update, self.resize, self.rebuild, *ports, self.reattach
+        changes = self.offer, self.update, self.resize, self.rebuild, *ports, self.reattach
         rest = self.end_resize, self.settle, self.start, *changes, self.configure, self.record
         return self.check_sizes, plugging.check_ports, self.claim, self.make_room, *rest, self.keep_claims
 
     def deleting(self) -> Sequence[Stage]:
-        return self.take_image, self.delete, self.vanish, plugging.delete_ports
+        return self.take_image, self.delete, self.vanish, plugging.delete_ports, self.withdraw
 
     def check_sizes(self, job: Job) -> None:
         """First, so that nothing is made, changed or taken from another server for a request that cannot be sent."""
@@ -137,6 +148,9 @@ class Server(ExclusiveType, PollingServer, ImpliesDependencies):
         if job.changed is None and job.id:  # an earlier attempt got past this
             return True
         return (rivals := self.yielding(job)) is not None and handover.make_room_for(job, rivals)
+
+    def offer(self, job: Job) -> None:
+        self.offer_metadata(job.ctx)
 
     def let_go(self, job: Job) -> bool:
         return plugging.unplug(job)
@@ -298,6 +312,9 @@ class Server(ExclusiveType, PollingServer, ImpliesDependencies):
             raise ResourceFailed(f"Server {live['name']} delete failed: {self.failure(live)}", kind="ResourceInError")
         return False
 
+    def withdraw(self, job: Job) -> None:
+        self.temp_urls.remove(job.ctx)
+
     # Suspending
 
     def handle_suspend(self, ctx: Context) -> Json:
@@ -364,6 +381,7 @@ class Server(ExclusiveType, PollingServer, ImpliesDependencies):
         if ctx.adoption and (listed := ctx.adoption.resource_data.get("internal_ports")):
             ctx.data[OWN] = [port["id"] for port in json.loads(listed)]
         super().handle_adopt(ctx)
+        self.offer_metadata(ctx)
 
     def export_data(self, resource: Resource) -> Mapping[str, str]:
         own = [{"id": port_id} for port_id in resource.data.get(OWN, ())]

@@ -8,6 +8,7 @@ from app.resources.openstack.framework import fields, limits
 from app.resources.openstack.framework.fields import NAME, flag, integer, listing, mapping, reference, shown, text
 from app.resources.openstack.neutron.ports import EXTRAS
 from app.resources.openstack.nova import devices, server_drift
+from app.resources.software.server import SWIFT_DATA, TRANSPORT
 
 _DEVICE = {
     "volume_id": reference("cinder.volume", "A volume that exists."),
@@ -15,7 +16,6 @@ _DEVICE = {
     "volume_size": integer("The size of a new volume, in GiB."),
     "delete_on_termination": flag("Whether it is deleted with the server."),
 }
-_NEEDS = {"POLL_TEMP_URL": "Swift", "ZAQAR_MESSAGE": "Zaqar"}
 _SOURCES = ("volume_id", "image", "snapshot_id", "swap_size", "ephemeral_size")
 INTERFACE = {
     "network": reference("neutron.network", "The network.", formerly="uuid"),
@@ -58,7 +58,7 @@ PROPERTIES = {
         "What new data does.", one_of="REPLACE IGNORE REBUILD", default="REPLACE", update=True
     ),
     "software_config_transport": text(
-        "For `SOFTWARE_CONFIG`, which takes the first two: either has the agent poll with its `cfn` collector.",
+        f"{TRANSPORT} For `SOFTWARE_CONFIG`, which refuses the last.",
         default="POLL_SERVER_CFN",
         one_of="POLL_SERVER_CFN POLL_SERVER_HEAT POLL_TEMP_URL ZAQAR_MESSAGE",
         update=True,
@@ -87,7 +87,7 @@ PROPERTIES = {
     "personality": mapping("Files to put in it, by path.", default={}),
     "reservation_id": text("Refused, because Nova chooses it."),
     "deployment_swift_data": mapping(
-        "Has no effect, as Heat documents, without the transport `POLL_TEMP_URL`.",
+        SWIFT_DATA,
         {key: text("Its name.", constraints=[Length(1)]) for key in ("container", "object")},
         default={},
         update=True,
@@ -125,9 +125,8 @@ def problems(given: Mapping[str, Json]) -> Iterator[Problem]:
         yield Problem("Nova chooses a server's reservation id, and takes none.", ("reservation_id",))
     if given["user_data_format"] == "RAW" and fields.is_given(given["admin_user"]):
         yield Problem("RAW adds nothing to the user data.", ("admin_user",), "name the user in the user data")
-    if given["user_data_format"] == "SOFTWARE_CONFIG" and given["software_config_transport"] in _NEEDS:
-        needed = _NEEDS[given["software_config_transport"]]
-        message = f"Use POLL_SERVER_CFN or POLL_SERVER_HEAT. This needs {needed}, and Stoker sends no metadata there."
+    if given["user_data_format"] == "SOFTWARE_CONFIG" and given["software_config_transport"] == "ZAQAR_MESSAGE":
+        message = "Use POLL_SERVER_CFN, POLL_SERVER_HEAT or POLL_TEMP_URL. Stoker does not use Zaqar."
         yield Problem(message, ("software_config_transport",))
     for index, interface in fields.maps_in(given["networks"]):
         here = ("networks", index)

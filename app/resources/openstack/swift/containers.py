@@ -5,14 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import urlsplit
 
 from app.contract import Attribute, Json, Length, Problem, Resource, ResourceFailed
-from app.resources.openstack.client.errors import IN_USE_SECONDS, Busy, Refused
 from app.resources.openstack.framework.exclusive import ExclusiveData
 from app.resources.openstack.framework.fields import AsWritten, flag, mapping, shown, text
 from app.resources.openstack.framework.job import Job
 from app.resources.openstack.framework.rest import RestType
 from app.resources.openstack.swift import store
 
-_STAMP = "x-container-meta-stoker-token"
 _READ, _WRITE, _META, _ACCOUNT_META = "X-Container-Read", "X-Container-Write", "X-Container-Meta", "X-Account-Meta"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _KEYS = ("temp-url-key", "temp-url-key-2", "sync-key")  # the ends of the headers that give access
@@ -41,23 +39,23 @@ class ContainerType(RestType):
 
     def owned_by(self, job: Job, resource: Resource) -> Json:
         live, recorded = self.look(job, resource.physical_id or ""), resource.attributes.get("show")
-        return None if live and recorded and recorded.get(_STAMP) != live["headers"].get(_STAMP) else live
+        return None if live and recorded and recorded.get(store.STAMP) != live["headers"].get(store.STAMP) else live
 
     def stamp_key(self, job: Job) -> str:
-        return _STAMP
+        return store.STAMP
 
     def bearing_stamp(self, job: Job) -> Iterator[Json]:
         live = self.look(job, self.wanted_name(job))
-        return iter([live] if live and live["headers"].get(_STAMP) == job.ctx.token else [])
+        return iter([live] if live and live["headers"].get(store.STAMP) == job.ctx.token else [])
 
     def post(self, job: Job, body: Json) -> None:
         """Swift would answer a PUT of somebody's container by changing it."""
         name = self.wanted_name(job)
-        if (live := self.look(job, name)) and live["headers"].get(_STAMP) != job.ctx.token:
+        if (live := self.look(job, name)) and live["headers"].get(store.STAMP) != job.ctx.token:
             message = f"A container named {name} exists already. Import it with `--import`, or choose another name."
             raise ResourceFailed(message, kind="Conflict", no_effect=True)
-        store.write(job.cloud, "PUT", name, {**self.first_headers(job), _STAMP: job.ctx.token})
-        job.ctx.physical_id, job.ctx.attributes["show"] = name, {_STAMP: job.ctx.token}
+        store.write(job.cloud, "PUT", name, {**self.first_headers(job), store.STAMP: job.ctx.token})
+        job.ctx.physical_id, job.ctx.attributes["show"] = name, {store.STAMP: job.ctx.token}
 
     def describe(self, job: Job, live: Json) -> dict[str, Json]:
         headers = live["headers"].items()
@@ -72,12 +70,7 @@ class ContainerType(RestType):
             return True
         if not self.empty(job):
             return False
-        try:
-            store.remove(job.cloud, job.id)
-        except Refused as refusal:
-            if refusal.status != 409:
-                raise
-            raise Busy("Swift still counts objects in the container.", patience=IN_USE_SECONDS) from None
+        store.remove_emptied(job.cloud, job.id)
         return True
 
 
@@ -117,7 +110,7 @@ class Container(ExclusiveData, ContainerType):
                 yield Problem("A header's value must be on one line.", (key,))
         for key in (_META, _ACCOUNT_META):
             for name, value in given[key].items() if isinstance(given[key], Mapping) else ():
-                if not _HEADER_NAME.fullmatch(str(name)) or _header(key, name) == _STAMP:
+                if not _HEADER_NAME.fullmatch(str(name)) or _header(key, name) == store.STAMP:
                     yield Problem(f"{name!r} cannot be a part of a header's name.", (key,))
                 elif _breaks_the_line(value):
                     yield Problem("A header's value must be on one line.", (key, name))
@@ -157,7 +150,7 @@ class Container(ExclusiveData, ContainerType):
             "RootURL": live["url"].rpartition("/")[0],
             "ObjectCount": headers[store.COUNT],
             "BytesUsed": headers.get("x-container-bytes-used"),
-            "HeadContainer": {name: value for name, value in headers.items() if name != _STAMP},
+            "HeadContainer": {name: value for name, value in headers.items() if name != store.STAMP},
             "show": headers,
         }
 
@@ -167,7 +160,7 @@ class Container(ExclusiveData, ContainerType):
             acl = live["headers"].get(key.lower(), "")
             values[key] = job.given[key] if _entries(acl) == _entries(job.given[key] or "") else acl
         prefix, asked = _header(_META, ""), _headers(_META, job.given)
-        others = (name for name in live["headers"] if name.startswith(prefix) and name not in (*asked, _STAMP))
+        others = (name for name in live["headers"] if name.startswith(prefix) and name not in (*asked, store.STAMP))
         added = [name.removeprefix(prefix) for name in others if not name.endswith(_KEYS)]
         values[_META] = _metadata(_META, job.given, live["headers"], added)
         if job.given[_ACCOUNT_META] and (account := store.show(job.cloud, None)):

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 
-from app.contract import AllowedValues, Attribute, Context, Json, Kind, Length, Property, Resource, select_path
+from app.contract import AllowedValues, Attribute, Change, Context, Json, Kind, Length, Property, Resource, select_path
 from app.resources.base.properties import updatable
-from app.resources.software.server import PollingServer
+from app.resources.software.server import SWIFT_DATA, TRANSPORT, PollingServer
 
 _TRANSPORTS = AllowedValues(
-    ("POLL_SERVER_CFN", "POLL_SERVER_HEAT"),
-    "Use POLL_SERVER_CFN or POLL_SERVER_HEAT. POLL_TEMP_URL needs Swift and ZAQAR_MESSAGE needs Zaqar, and Stoker "
-    "sends no metadata through those services.",
+    ("POLL_SERVER_CFN", "POLL_SERVER_HEAT", "POLL_TEMP_URL"),
+    "Use POLL_SERVER_CFN, POLL_SERVER_HEAT or POLL_TEMP_URL. Stoker does not use Zaqar.",
 )
 
 
@@ -18,18 +17,19 @@ class DeployedServer(PollingServer):
 
     name = "OS::Heat::DeployedServer"
     acts_outside = False
+    holds_exclusively = True  # the object that `deployment_swift_data` names
     properties = {
         "name": updatable(Kind.STRING, "Its name."),
         "metadata": updatable(Kind.MAP, "Kept with the resource, and not sent to it."),
         "software_config_transport": updatable(
             Kind.STRING,
-            "Either value has the agent poll with its `cfn` collector.",
+            TRANSPORT,
             default="POLL_SERVER_CFN",
             constraints=[_TRANSPORTS],
         ),
         "deployment_swift_data": updatable(
             Kind.MAP,
-            "Has no effect, as Heat documents, without the transport `POLL_TEMP_URL`.",
+            SWIFT_DATA,
             default={},
             keys={key: Property(Kind.STRING, "Its name.", constraints=[Length(1)]) for key in ("container", "object")},
         ),
@@ -49,5 +49,12 @@ class DeployedServer(PollingServer):
         return super().attribute(resource, name, path)
 
     def handle_create(self, ctx: Context) -> None:
-        ctx.physical_id = ctx.token
+        ctx.physical_id = ctx.physical_id or ctx.token
         self.secret_key(ctx)  # reading it in a step has the engine mask it from here on
+        self.offer_metadata(ctx)
+
+    def handle_update(self, ctx: Context, change: Change) -> None:
+        self.offer_metadata(ctx)
+
+    def handle_delete(self, ctx: Context) -> None:
+        self.temp_urls.remove(ctx)

@@ -14,11 +14,11 @@ from app.contract import (
     InvalidSignal,
     Json,
     Kind,
+    NeedsExtraService,
     NotYet,
     Property,
     Resource,
     ResourceFailed,
-    ResourceType,
     Signalled,
     Status,
     UnknownAttribute,
@@ -27,14 +27,15 @@ from app.contract import (
 )
 from app.contract.helpers import same
 from app.resources.base.properties import updatable
+from app.resources.base.temp_urls import UsesTempUrls, swift_if
 from app.resources.software import deriving
 from app.resources.software.records import CONFIG, DEPLOYMENT, UNGROUPED, config_body, shown
 
 _SAFETY_POLL_SECONDS = 600.0  # a signal, or a change through the API, wakes the check
+_LARGEST_IN_SWIFT = 2**24  # bytes of a signal, which has all that a script printed
 _TRANSPORTS = AllowedValues(
-    ("CFN_SIGNAL", "HEAT_SIGNAL", "NO_SIGNAL"),
-    "Use CFN_SIGNAL, HEAT_SIGNAL or NO_SIGNAL. TEMP_URL_SIGNAL needs Swift and ZAQAR_SIGNAL needs Zaqar, and Stoker "
-    "reads no deployment's signal from those services.",
+    ("CFN_SIGNAL", "HEAT_SIGNAL", "TEMP_URL_SIGNAL", "NO_SIGNAL"),
+    "Use CFN_SIGNAL, HEAT_SIGNAL, TEMP_URL_SIGNAL or NO_SIGNAL. Stoker does not use Zaqar.",
 )
 DEPLOYMENT_PROPERTIES = {
     "config": updatable(Kind.STRING, "The id of the software config to apply."),
@@ -50,14 +51,15 @@ DEPLOYMENT_PROPERTIES = {
     ),
     "signal_transport": Property(
         Kind.STRING,
-        "With `NO_SIGNAL` nothing is awaited. Otherwise the server POSTs its result to the input `deploy_signal_id`.",
+        "With `NO_SIGNAL` nothing is awaited. Otherwise the server sends its result to the input `deploy_signal_id`, "
+        "which `TEMP_URL_SIGNAL` makes a URL in Swift.",
         default="CFN_SIGNAL",
         constraints=[_TRANSPORTS],
     ),
 }
 
 
-class SoftwareDeployment(ResourceType, Signalled):
+class SoftwareDeployment(UsesTempUrls, Signalled, NeedsExtraService):
     """Offers a config to a server, and waits until the server reports. The config's outputs are attributes too."""
 
     name = "OS::Heat::SoftwareDeployment"
@@ -86,7 +88,10 @@ class SoftwareDeployment(ResourceType, Signalled):
     def secret_attributes(self, resource: Resource) -> list[Json]:
         """A script that was given a secret can print it in any form."""
         printed = (value for name, value in resource.attributes.items() if name != "deploy_status_code")
-        return list(printed) if resource.was_given_secrets else []
+        return [*(printed if resource.was_given_secrets else ()), resource.data.get("temp_url")]
+
+    def extra_service(self, properties: Mapping[str, Json]) -> Json:
+        return swift_if(properties.get("signal_transport"), "TEMP_URL_SIGNAL")
 
     def judge(self, resource: Resource, change: Change) -> Verdict:
         verdict = super().judge(resource, change)
@@ -134,14 +139,30 @@ class SoftwareDeployment(ResourceType, Signalled):
         if record["status"] == Status.FAILED:
             where = ". Its outputs have what is masked here." if ctx.was_given_secrets else ""
             raise ResourceFailed(f"Deployment to server failed: {record['status_reason']}{where}", kind="Error")
-        return record["status"] == Status.COMPLETE or NotYet(_SAFETY_POLL_SECONDS)
+        if record["status"] == Status.COMPLETE:
+            return True
+        in_swift = record["status"] == Status.IN_PROGRESS and self.extra_service(ctx.properties)
+        return self._listen(ctx) if in_swift else NotYet(_SAFETY_POLL_SECONDS)
+
+    def _listen(self, ctx: Context) -> NotYet:
+        heard = self.temp_urls.signals(ctx, ctx, ctx.data["derived_config"], (), _LARGEST_IN_SWIFT)
+        for body in heard.bodies.values():
+            try:
+                ctx.note(self.handle_signal(ctx, body, None))
+            except InvalidSignal as error:  # its sender cannot be told
+                raise ResourceFailed(str(error), kind="Error") from None
+            return NotYet(0)  # the next check finds the record changed
+        return NotYet()
 
     check_update_complete = check_suspend_complete = check_resume_complete = check_create_complete
 
     def check_delete_complete(self, ctx: Context, waiting: bool) -> bool | NotYet:
         done = _record(ctx) is None or self.check_create_complete(ctx, waiting)
+        if done is True:
+            self.temp_urls.remove(ctx)
         if done is True and ctx.physical_id is not None:
             ctx.documents.remove(DEPLOYMENT, ctx.physical_id)
+            ctx.metadata_changed(ctx.properties["server"])
             _remove_derived_config(ctx)
         return done
 
@@ -177,15 +198,17 @@ class SoftwareDeployment(ResourceType, Signalled):
             return False
         if given["config"] and (config := ctx.find(given["config"])):
             ctx.share_secrets_of(config)
-        values = given["input_values"] or {}
+        # An agent applies each config id once, so every run gets a new one. No late signal of another run counts.
+        values, run = given["input_values"] or {}, ctx.documents.new_id()
+        if self.extra_service(given):
+            ctx.data["temp_url"] = self.temp_urls.signal_url(ctx, run, keeps_all=False)
         inputs = deriving.given_inputs(source, values) + _deploy_inputs(ctx)
         content = self.derived_content(ctx, source["config"], {one["name"]: one["value"] for one in inputs})
         name = given["name"] or source["name"] or ctx.physical_name
         derived = {**source, "name": name, "group": source["group"] or UNGROUPED, "config": content, "inputs": inputs}
 
-        # An agent applies each config id once, so every run gets a new one.
         _remove_derived_config(ctx)
-        ctx.data.update(derived_config=ctx.documents.new_id(), outputs=source["outputs"])
+        ctx.data.update(derived_config=run, outputs=source["outputs"])
         ctx.documents.put(CONFIG, ctx.data["derived_config"], derived)
         waiting, earlier = given["signal_transport"] != "NO_SIGNAL", _record(ctx)
         record = {
@@ -199,6 +222,7 @@ class SoftwareDeployment(ResourceType, Signalled):
         }
         ctx.physical_id = ctx.physical_id or ctx.documents.new_id()
         ctx.documents.put(DEPLOYMENT, ctx.physical_id, record, given["server"])
+        ctx.metadata_changed(given["server"])
         return bool(waiting)
 
 
@@ -250,6 +274,8 @@ def _deploy_inputs(ctx: Context) -> list[dict[str, Json]]:
         ("deploy_signal_transport", "How the server reports.", transport),
     ]
     if transport != "NO_SIGNAL":
-        facts.append(("deploy_signal_id", "The URL to report to.", ctx.signal_address.signal_url))
-        facts.append(("deploy_signal_verb", "The HTTP method to report with.", "POST"))
+        in_swift = transport == "TEMP_URL_SIGNAL"
+        url, verb = (ctx.data["temp_url"], "PUT") if in_swift else (ctx.signal_address.signal_url, "POST")
+        facts.append(("deploy_signal_id", "The URL to report to.", url))
+        facts.append(("deploy_signal_verb", "The HTTP method to report with.", verb))
     return [{"name": name, "description": text, "type": "String", "value": value} for name, text, value in facts]
