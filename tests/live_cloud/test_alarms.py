@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.live_cloud.rig import attr, ref
+from tests.live_cloud.rig import Stacks, attr, ref, unique
 from tests.resources.openstack.scenarios.direct import call
 from tests.support.prometheus import prometheus_server
 from tests.support.servers import wait_until
@@ -91,7 +91,32 @@ def test_what_is_taken_out_returns_to_its_default_under_the_old_name_too(stacks,
     assert (now["description"], stack.ids(), stack.drift()) == (f"{now['type']} alarm rule", ids, {})
 
 
-def test_an_action_that_needs_a_trust_fails_at_once_where_the_stack_cannot_give_one(delegated):
-    stack = delegated.start(hot({"alarm": alarm(alarm_actions=["trust+heat://"])})).wait("CREATE_FAILED")
+def trusts_of_aodh(admin, user_id):
+    """The ids of those that still work."""
+    aodh = admin.identity.find_user("aodh")
+    return {one.id for one in admin.identity.trusts(trustor_user_id=user_id) if one.trustee_user_id == aodh.id}
 
-    assert "the stack's own trust does not allow that" in stack.reason
+
+def test_aodh_gets_a_trust_from_the_stacks_and_another_when_that_is_replaced(delegated, cloud, admin):
+    user, project = cloud.current_user_id, cloud.current_project_id
+    before = trusts_of_aodh(admin, user)
+    stack = delegated.create(hot({"alarm": alarm(alarm_actions=["trust+heat://"], ok_queues=["q"])}))
+    [first] = trusts_of_aodh(admin, user) - before
+    actions = shown(cloud, stack)["alarm_actions"]
+
+    other = admin.identity.create_user(name=unique(), password="secret", domain_id="default")
+    try:
+        admin.identity.assign_project_role_to_user(project, other, admin.identity.find_role("member"))
+        with cloud.connect_as(username=other.name, password="secret") as theirs:
+            stack.stacks = Stacks(delegated.endpoint, theirs.auth_token)
+            stack.act("suspend")
+
+            wait_until(lambda: trusts_of_aodh(admin, other.id), 90, interval=0.5)
+            assert first not in trusts_of_aodh(admin, user)
+            wait_until(lambda: shown(cloud, stack)["alarm_actions"] == actions, 30, interval=0.5)
+            assert (shown(cloud, stack)["enabled"], stack.drift()) == (False, {})
+            stack.delete()
+            assert trusts_of_aodh(admin, other.id) == set()
+    finally:
+        stack.stacks = delegated
+        admin.identity.delete_user(other)

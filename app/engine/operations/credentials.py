@@ -1,14 +1,15 @@
 """The credentials that a tree of stacks acts with. They are kept encrypted, and withdrawn when the tree is gone."""
 
-from app.contract import Document, RunsRemotely
+from app.contract import Document, Redelegates, RunsRemotely
 from app.engine.model.steps import new_step
+from app.engine.read.stored import Reader, StoredResource
 from app.engine.runtime.documents import ProjectDocuments, write
 from app.engine.runtime.runtime import Runtime, Transaction
 from app.state.documents import CREDENTIALS
-from app.state.payloads import Narrow, Payload, Release
+from app.state.payloads import Narrow, Payload, Redelegate, Release
 from app.store.db.connection import Session
 from app.store.queries import resources, stacks, steps
-from app.store.schema.rows import StackRow
+from app.store.schema.rows import ResourceRow, StackRow
 from app.template.values import Json
 
 SECONDS_BETWEEN_TRIES = 30
@@ -22,21 +23,38 @@ def current(runtime: Runtime, session: Session, stack: StackRow) -> Document | N
 def keep(tx: Transaction, stack: StackRow, key: str | None, credentials: Json) -> None:
     if before := current(tx.runtime, tx.session, stack):
         schedule_release(tx, stack, before.body, last=False)
+        root = tx.stack(stack.root_id)
+        for one in _redelegating(tx.runtime, tx.session, _rows(tx.session, root)):
+            step = new_step(one.stack_ref, Redelegate(), one.name)._replace(resource_id=one.row.id)
+            tx.due += steps.add(tx.session, [step], tx.now)
     write(tx, stack.project, CREDENTIALS, stack.root_id, credentials, key)
 
 
 def keep_after_update(tx: Transaction, root: StackRow, definition_id: str, credentials: Json) -> None:
-    """They succeed the present ones if the update completes and leaves no remote stack, and are withdrawn if not."""
+    """They succeed the present ones if the update completes and leaves nothing that redelegates; else they go."""
     present = current(tx.runtime, tx.session, root)
     payload = Narrow(definition_id=definition_id, replaces=present.key if present else None)
     _schedule(tx, root, credentials, payload, SECONDS_BETWEEN_TRIES)
 
 
-def has_remote_rows(runtime: Runtime, session: Session, root: StackRow) -> bool:
-    rows = resources.of_stacks(session, [one.id for one in stacks.subtree(session, root) if one.deleted_at is None])
-    return any(
-        isinstance(runtime.catalog.implementing(name), RunsRemotely) for name in {row.implementation for row in rows}
-    )
+def has_redelegating_rows(runtime: Runtime, session: Session, root: StackRow) -> bool:
+    rows = _rows(session, root)
+    kinds = map(runtime.catalog.implementing, {row.implementation for row in rows})
+    return any(isinstance(kind, RunsRemotely) for kind in kinds) or bool(_redelegating(runtime, session, rows))
+
+
+def _rows(session: Session, root: StackRow) -> list[ResourceRow]:
+    return resources.of_stacks(session, [one.id for one in stacks.subtree(session, root) if one.deleted_at is None])
+
+
+def _redelegating(runtime: Runtime, session: Session, rows: list[ResourceRow]) -> list[StoredResource]:
+    found = []
+    for row in rows:
+        if row.applied and isinstance(kind := runtime.catalog.implementing(row.implementation), Redelegates):
+            one = Reader(runtime, session).resource(row)
+            versions = filter(None, (one.applied, one.applied.attempt))
+            found += [one] if any(kind.needs_redelegation(applied.properties) for applied in versions) else []
+    return found
 
 
 def release_when_idle(tx: Transaction, root: StackRow) -> None:

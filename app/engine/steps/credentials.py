@@ -1,7 +1,13 @@
 """The steps that withdraw a tree's credentials, or swap them for narrower ones."""
 
 from app.contract import Action, Status
-from app.engine.operations.credentials import SECONDS_BETWEEN_TRIES, current, has_remote_rows, keep, schedule_release
+from app.engine.operations.credentials import (
+    SECONDS_BETWEEN_TRIES,
+    current,
+    has_redelegating_rows,
+    keep,
+    schedule_release,
+)
 from app.engine.runtime.runtime import Runtime, log
 from app.state.documents import CREDENTIALS
 from app.state.payloads import Narrow, Release
@@ -26,7 +32,7 @@ def narrow(runtime: Runtime, step: StepRow, now: float) -> None:
                 payload.replaces,
             )
             is_due = is_that_update and root.status == Status.COMPLETE and present and present.key == key
-            if is_due and not has_remote_rows(runtime, tx.session, root):
+            if is_due and not has_redelegating_rows(runtime, tx.session, root):
                 keep(tx, root, key, successor)
             else:
                 schedule_release(tx, root, successor, last=False)

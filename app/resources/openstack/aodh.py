@@ -6,7 +6,20 @@ from contextlib import suppress
 from typing import ClassVar
 from urllib.parse import urlencode, urlsplit
 
-from app.contract import Action, Context, Json, Kind, Length, NotYet, Problem, Property, Range, ResourceFailed
+from app.contract import (
+    Action,
+    Context,
+    Json,
+    Kind,
+    Length,
+    NotYet,
+    Problem,
+    Property,
+    Range,
+    Redelegates,
+    ResourceFailed,
+    is_known,
+)
 from app.resources.openstack.client.client import ALARMING, Collection
 from app.resources.openstack.framework import fields
 from app.resources.openstack.framework.fields import (
@@ -66,7 +79,7 @@ _METRIC = {
 }
 
 
-class _Alarm(RestType):
+class _Alarm(RestType, Redelegates):
     """Aodh has no partial update, so each one sends the whole alarm. Properties that are not common are its rule."""
 
     collection = ALARMS
@@ -97,10 +110,25 @@ class _Alarm(RestType):
         if credentials and any(url.startswith(_TRUST) for url in urls) and not self._cloud.redelegates(credentials):
             raise ResourceFailed(
                 f"Aodh makes a trust for a queue, and for an action that starts with {_TRUST}, and the stack's own "
-                "trust does not allow that. Use a signed URL, such as a scaling policy's `alarm_url`.",
+                "trust does not allow that. Have a member of its project update the stack.",
                 kind="Forbidden",
                 no_effect=True,
             )
+
+    def needs_redelegation(self, properties: Mapping[str, Json]) -> bool:
+        actions = [properties.get(f"{state}_actions") or [] for state in _STATES]
+        if any(properties.get(f"{state}_queues") for state in _STATES) or not is_known(actions):
+            return True
+        return any(str(url).startswith(_TRUST) for urls in actions if isinstance(urls, list) for url in urls)
+
+    def redelegate(self, ctx: Context) -> None:
+        """Aodh keeps an alarm's trust for as long as an action needs one, so those are taken out for a moment."""
+        job = self.reading(ctx)
+        actions = {f"{state}_actions": _actions(job, state) for state in _STATES}
+        plain = {key: [url for url in urls if not url.startswith(_TRUST)] for key, urls in actions.items()}
+        if plain != actions and (live := self.live(job)):
+            self._put(job, enabled=live["enabled"], **plain)
+            self._put(job, enabled=live["enabled"])
 
     def stamp_key(self, job: Job) -> str:
         return "name"

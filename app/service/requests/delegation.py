@@ -1,7 +1,7 @@
 """Which credentials a request leaves its stack with.
 
 A member of the project who acts on a stack takes it over, so it does not die with its creator's account. The
-credentials allow redelegation only while the tree has a remote stack.
+credentials allow redelegation only while the tree needs it: for a remote stack, or a type that `Redelegates`.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Runtime, Transaction
 from app.service.caller import Caller
 from app.service.errors import Conflict, Forbidden, cloud_errors_as_refusals
-from app.service.requests import remote_stacks
+from app.service.requests import redelegation
 from app.store.schema.rows import StackRow
 from app.template.values import Json
 
@@ -40,21 +40,22 @@ def delegation(
 class _Change:
     def __init__(self, runtime: Runtime, caller: Caller, stack: StackRow, wanted: ValidatedStack | None) -> None:
         self._runtime, self._caller, self._stack, self._wanted = runtime, caller, stack, wanted
-        self._wants_remote = wanted is not None and remote_stacks.in_sketch(wanted)
+        self._redelegates = wanted is not None and redelegation.in_sketch(wanted, runtime.catalog)
         self._made: Json = None
-        self._successor: Json = None  # for when the update has deleted the last remote stack
+        self._successor: Json = None  # for when the update has deleted the last thing that needs redelegation
 
     def prepare(self) -> None:
         runtime, stack, reader = self._runtime, self._stack, Reader(self._runtime)
         locked = credentials.current(runtime, reader.session, stack)
         allowed = locked is not None and runtime.cloud.redelegates(locked.body)
         if self._caller.project != stack.project:
-            if locked and self._wants_remote and not allowed:
-                raise Forbidden("Only a member of the stack's project can give it its first remote stack.")
+            if locked and self._redelegates and not allowed:
+                what = "its first remote stack, or alarm that may need a trust"
+                raise Forbidden(f"Only a member of the stack's project can give it {what}.")
             return
-        if not (locked or self._wants_remote or (self._wanted and self._wanted.needs_credentials)):
+        if not (locked or self._redelegates or (self._wanted and self._wanted.needs_credentials)):
             return
-        needed = self._wants_remote or ((allowed or not locked) and remote_stacks.in_stored_tree(reader, stack.root_id))
+        needed = self._redelegates or ((allowed or not locked) and redelegation.in_stored_tree(reader, stack.root_id))
         is_callers = locked is not None and (locked.key or "").rpartition("/")[0] == self._caller.user
         if not (
             locked and is_callers and allowed >= needed and runtime.cloud.still_serve(locked.body, self._caller.login)
@@ -62,8 +63,8 @@ class _Change:
             self._made = runtime.cloud.delegate(self._caller.login, redelegation=needed)
         elif allowed and not needed:
             self._made = self._without_redelegation()
-        takes_out = needed and self._wanted and not self._wants_remote and stack.parent_id is None
-        if takes_out and not remote_stacks.in_snapshots(reader, stack):
+        takes_out = needed and self._wanted and not self._redelegates and stack.parent_id is None
+        if takes_out and not redelegation.in_snapshots(reader, stack):
             self._successor = self._without_redelegation()
 
     def _without_redelegation(self) -> Json:
@@ -81,14 +82,14 @@ class _Change:
             credentials.keep_after_update(tx, self._stack, self._wanted.compiled.id, self._successor)
 
     def _is_outdated(self, tx: Transaction) -> bool:
-        """Another request may have added or taken out a remote stack since `prepare`."""
+        """Another request may have changed the need for redelegation since `prepare`."""
         cloud, locked = self._runtime.cloud, credentials.current(self._runtime, tx.session, self._stack)
         if locked is None:
             return False
         if self._made is None:
-            return self._wants_remote and not cloud.redelegates(locked.body)
+            return self._redelegates and not cloud.redelegates(locked.body)
         narrows = cloud.redelegates(locked.body) and not cloud.redelegates(self._made)
-        return narrows and remote_stacks.in_stored_tree(Reader(self._runtime, tx.session), self._stack.root_id)
+        return narrows and redelegation.in_stored_tree(Reader(self._runtime, tx.session), self._stack.root_id)
 
     def withdraw(self) -> None:
         for made in filter(None, [self._made, self._successor]):

@@ -1,8 +1,9 @@
-"""A stack's trust allows redelegation only while the stack has a remote stack."""
+"""A stack's trust allows redelegation only while something in the stack needs that."""
 
 import pytest
 from requests import exceptions
 
+from app.contract import UNKNOWN
 from app.engine.operations import credentials
 from app.service.errors import Conflict
 from app.service.requests import delegation
@@ -168,3 +169,16 @@ def test_a_trust_of_the_first_release_keeps_it_only_for_a_part(shop, template, r
 
     assert shop.own == [redelegates]
     assert (held.body["trust_id"] in shop.trusts) == redelegates
+
+
+@pytest.mark.parametrize(
+    ("properties", "needed"),
+    [
+        ({"alarm_actions": ["http://a.invalid"]}, False),
+        ({"ok_actions": ["trust+heat://"]}, True),
+        ({"alarm_queues": ["q"]}, True),
+        ({"alarm_actions": [UNKNOWN]}, True),
+    ],
+)
+def test_an_alarm_needs_it_if_aodh_may_make_a_trust(world, properties, needed):
+    assert world.runtime.catalog.get("OS::Aodh::EventAlarm").needs_redelegation(properties) is needed
