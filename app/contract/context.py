@@ -63,6 +63,9 @@ class Context(Resource, Protocol):
     def rivals(self, claims: Collection[str], /) -> Sequence[Resource]:
         """The other resources of this tree of stacks that have one of these among their `Claiming.claims`."""
 
+    def rivals_elsewhere(self, claim: str, /) -> Sequence[Resource]:
+        """Those of other trees, in any project. It is slow, and only for types that are `admin_only`."""
+
     def standing(self, other: Resource) -> Standing: ...
 
     def displace(self, other: Resource) -> None:

@@ -19,6 +19,11 @@ def holders(reader: Reader, root_id: str, wanted: Collection[str]) -> list[Store
     return [one for one in found if not set(wanted).isdisjoint(one.claims)]
 
 
+def holders_elsewhere(reader: Reader, root_id: str, claim: str) -> list[StoredResource]:
+    rows = claims.claimants_elsewhere(reader.session, root_id, reader.runtime.keyring.digest(claim))
+    return [reader.resource(row) for row in rows]
+
+
 def standing(reader: Reader, row: ResourceRow, will_change: WillChange) -> Standing:
     if row.status == Status.IN_PROGRESS:
         return Standing.ACTING

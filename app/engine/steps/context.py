@@ -92,6 +92,9 @@ class StepContext(StepResource):
     def rivals(self, wanted: Collection[str], /) -> Sequence[Resource]:
         return [one for one in claims.holders(self.reader, self.stack.root_id, wanted) if one.row.id != self.row.id]
 
+    def rivals_elsewhere(self, claim: str, /) -> Sequence[Resource]:
+        return claims.holders_elsewhere(self.reader, self.stack.root_id, claim)
+
     def standing(self, other: Resource) -> Standing:
         def will_change(group: ResourceRow, step: StepRow, member: str) -> bool:
             ctx = StepContext(self.reader, group, self.now, step)

@@ -8,6 +8,7 @@ from app.resources.openstack.client.client import BALANCER, COMPUTE, NETWORK, ST
 from app.resources.openstack.client.names import PROJECTS
 from app.resources.openstack.framework import fields
 from app.resources.openstack.framework.association import Link, LinkType
+from app.resources.openstack.framework.claims import Moves
 from app.resources.openstack.framework.fields import integer, reference
 from app.resources.openstack.framework.job import Job
 
@@ -81,6 +82,16 @@ class _Quota(LinkType):
                 if job.ctx.standing(other) is Standing.STAYING:
                     raise ResourceFailed(f"{other.name} sets this project's {link['limit']} too.", kind="Conflict")
                 earlier[claim] = other.data.get(_EARLIER, {}).get(claim, earlier[claim])
+
+    def make_room(self, job: Job) -> bool:
+        """The cloud would let one stack overwrite another's limit. Its own claims are on disk by now."""
+        new = [link for link in job.memo["wanted"] if self._claim_on(link) in Moves.of(job.ctx).acquiring]
+        for link in new:
+            for other in job.ctx.rivals_elsewhere(self._claim_on(link)):
+                self.forget(job, new)
+                message = f"{other.name} in the stack {other.stack.name} sets this project's {link['limit']} too."
+                raise ResourceFailed(message, kind="Conflict")
+        return super().make_room(job)
 
     def free(self, job: Job, link: Link, rivals: Sequence[Resource]) -> bool:
         """The new value takes the old one's place, with no moment at the earlier one."""

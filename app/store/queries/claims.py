@@ -18,6 +18,12 @@ _CLAIMANTS = select(*columns(resources, ResourceRow._fields)).where(
     ),
     IS_LISTED,
 )
+_ELSEWHERE = select(*columns(resources, ResourceRow._fields)).where(
+    resources.c.id.in_(
+        select(claims.c.resource_id).where(claims.c.root_id != bindparam("root"), claims.c.key == bindparam("key"))
+    ),
+    IS_LISTED,
+)
 _INSERT = insert(claims)
 _DELETE = delete(claims).where(claims.c.resource_id.in_(bindparam("rows", expanding=True)))
 
@@ -27,6 +33,11 @@ def claimants(session: Session, root_id: str, keys: Collection[str]) -> list[Res
     found = (session.run(_CLAIMANTS, {"root": root_id, "keys": some}) for some in chunks([*keys, _NOT_INDEXED]))
     by_id = {row.id: row for rows in found for row in map(ResourceRow._make, rows)}
     return [by_id[row_id] for row_id in sorted(by_id)]
+
+
+def claimants_elsewhere(session: Session, root_id: str, key: str) -> list[ResourceRow]:
+    """In other trees, of any project. No index serves this, so it is for what is rare."""
+    return list(map(ResourceRow._make, session.run(_ELSEWHERE, {"root": root_id, "key": key})))
 
 
 def put(session: Session, root_id: str, row_id: int, keys: Collection[str]) -> None:

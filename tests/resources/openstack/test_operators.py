@@ -61,6 +61,24 @@ def test_two_resources_cannot_set_one_limit(admin_world, limits):
     assert "a sets this project's cores too" in stack.reason and limits.now() == {"cores": 60}
 
 
+@pytest.mark.parametrize("cores", [60, 70])
+def test_two_stacks_cannot_set_one_limit(admin_world, limits, cores):
+    first, template = admin_world.create(hot({"a": quota(cores=60)}), name="first"), hot({"b": quota(cores=cores)})
+    admin_world.create(hot({"a": quota(ram=1)}))
+
+    refused = admin_world.start(template).settle("CREATE_FAILED")
+    assert "a in the stack first sets this project's cores too" in refused.reason
+    refused.delete().settle("DELETE_COMPLETE")
+    assert limits.now() == {"cores": 60, "ram": 1}
+
+    second = admin_world.start(template).settle("CREATE_FAILED")
+    first.delete().settle("DELETE_COMPLETE")
+    second.update(template).settle("UPDATE_COMPLETE")
+    assert limits.now() == {"cores": cores, "ram": 1}
+    second.delete().settle("DELETE_COMPLETE")
+    assert limits.now() == {"cores": 50, "ram": 1}
+
+
 def test_a_quota_whose_project_is_gone_can_be_deleted(admin_world, openstack, limits):
     stack = admin_world.create(hot({"a": quota(cores=60)}))
     openstack.neighbour.delete("project", limits.project)

@@ -124,6 +124,11 @@ class LinkType(ClaimingType):
         rivals = self.yielding(job)
         return rivals is not None and False not in [self.free(job, link, rivals) for link in job.memo["wanted"]]
 
+    def forget(self, job: Job, links: Sequence[Link]) -> None:
+        """It has not made these, and will not."""
+        for key in (_HELD, _FOUND):
+            job.ctx.data[key] = [link for link in job.ctx.data.get(key, ()) if link not in links]
+
     def untie_unwanted(self, job: Job) -> bool:
         wanted = job.memo.get("wanted", [])
         moving = [old for old in job.ctx.data.get(_HELD, ()) if any(self.overwrites(new, old) for new in wanted)]
