@@ -3,6 +3,7 @@
 import pytest
 
 from tests.live_cloud.rig import IMAGE, PUBLIC, attr, failing_after, network, ref, routed, server, unique
+from tests.resources.openstack.scenarios.forwarding import ASSOCIATION, around, forward
 from tests.support.world import hot, resource
 
 NO_NETWORK = [{"allocate_network": "none"}]
@@ -169,3 +170,13 @@ def test_a_retained_subnet_is_not_deleted_for_its_range(stacks, cloud):
 
     assert stack.update(template("Delete")).ids() == ids
     assert stack.update(template("Delete", **replaced)).ids()["subnet"] != ids["subnet"]
+
+
+def test_port_forwards_take_an_associations_place_swap_their_ports_and_give_it_back(stacks):
+    stack = stacks.create(around(a=ASSOCIATION))
+
+    ids = stack.update(around(b=forward(80), c=forward(81))).ids()
+    stack.update(around(b=forward(81), c=forward(80)))
+    assert (stack.ids(), stack.drift()) == (ids, {})
+
+    assert stack.update(around(a=ASSOCIATION)).drift() == {}

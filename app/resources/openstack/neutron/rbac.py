@@ -41,6 +41,10 @@ class RBACPolicy(ExclusiveType, NeutronType):
         self.body(job, ["object_id"])  # which looks its name up
         return super().claim(job)
 
+    def let_go(self, job: Job) -> None:
+        """It waits on a project that does not exist."""
+        job.cloud.update(self.collection, job.id, {"target_tenant": f"replaced-{job.ctx.token}"})
+
     def with_ids(self, resource: Resource, values: Mapping[str, Json]) -> dict[str, Json]:
         """What kind of thing `object_id` names depends on `object_type`."""
         found = super().with_ids(resource, values)

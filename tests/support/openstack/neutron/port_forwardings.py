@@ -12,6 +12,8 @@ def _check(cloud, thing):
     port = cloud.find("port", thing["internal_port_id"])
     if thing["internal_ip_address"] not in [one["ip_address"] for one in port["fixed_ips"]]:
         raise bad_request(_ONE, f"Requested internal IP address {thing['internal_ip_address']} is not suitable")
+    if cloud.where("floatingip", port_id=port["id"]):
+        raise ApiError(409, f"Port {port['id']} already has a floating IP.", "PortHasBindingFloatingIP")
     for end in _ENDS:
         same = cloud.where(_ONE, **{key: thing[key] for key in (*end, "protocol")})
         if any(one["id"] != thing.get("id") for one in same):

@@ -177,6 +177,8 @@ class FloatingIPs(Collection):
     def _association(self, cloud, floating, given):
         if not given.get("port_id"):
             return {"port_id": None, "fixed_ip_address": None, "router_id": None, "status": "DOWN"}
+        if cloud.where("port_forwarding", _floating=floating["id"]):
+            raise ApiError(409, f"Floating IP {floating['id']} in use by port forwarding.", "FipInUseByPortForwarding")
         port, network_id = PORTS.find(cloud, given["port_id"]), floating["floating_network_id"]
         address = self._fixed_address(port, given.get("fixed_ip_address"))
         led = {"port_id": port["id"], "fixed_ip_address": address["ip_address"]}
