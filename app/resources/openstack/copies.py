@@ -49,9 +49,12 @@ def take_image(job: Job) -> bool:
         job.memo[_COPY] = _image_made_before(job) or _ask_for_image(job)
     if not (image := _good(job, _IMAGES, _IN_GLANCE, "image", job.memo[_COPY])):
         return False
-    if not all(_good(job, _SNAPSHOTS, _IN_CINDER, "volume snapshot", one) for one in _snapshots_in(image)):
+    snapshots = [_good(job, _SNAPSHOTS, _IN_CINDER, "volume snapshot", one) for one in _snapshots_in(image)]
+    if not all(snapshots):
         return False
     job.ctx.note(f"Its disk is kept in image {job.memo[_COPY]}.")
+    for one in snapshots:  # whatever `delete_on_termination` says
+        job.ctx.note(f"Volume {one['volume_id']} is kept too, since that image needs its snapshot {one['id']}.")
     return True
 
 

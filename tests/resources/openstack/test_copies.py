@@ -135,6 +135,17 @@ def test_what_never_worked_goes_without_a_copy_and_what_broke_later_stays(world,
     assert list(openstack.things(kind)) == [broken] and copies(openstack, copy) == []
 
 
+def test_an_event_names_each_volume_that_the_image_of_a_server_keeps(world, openstack):
+    disks = [{**ROOT[0], "delete_on_termination": True}, {**ROOT[0], "boot_index": -1}]
+    stack = world.create(hot({"a": server(**ALONE, image=None, block_device_mapping_v2=disks) | COPIED}))
+    volumes = openstack.things("volume")
+
+    stack.delete().settle("DELETE_COMPLETE")
+
+    said = [event.reason.split()[1] for event in stack.events() if "is kept too" in event.reason]
+    assert len(volumes) == 2 and sorted(said) == sorted(volumes)
+
+
 def test_a_server_does_not_take_with_it_a_volume_that_is_to_be_backed_up(world, openstack):
     disks = [{"volume_id": ref("disk"), "boot_index": -1, "delete_on_termination": True}]
     stack = world.create(
