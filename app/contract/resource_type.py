@@ -65,6 +65,7 @@ class ResourceType:
     passes_values_on: bool = False  # its attributes are its properties, unchanged
     quotes_logs: bool = False  # its messages may repeat its script, so only secrets are cut out of them
     admin_only: bool = False
+    is_listed: bool = True  # otherwise it is only for old templates, and the API neither lists nor describes it
     # False promises that handlers change nothing outside their context, so no intent need be committed before them.
     acts_outside: bool = True
     is_stack: bool = False  # see `NestedStack`

@@ -43,6 +43,8 @@ def get(stack_commands: StackCommands, caller: Caller, name: str, cloud: CloudCh
         raise BadRequest(f"The type {name} cannot be used here: {why}.", "ResourceTypeUnavailable")
     if (resource_type := catalog.get(target)) is None or resource_type.name != target or target == TEMPLATE:
         raise NotFound(f"The Resource Type ({name}) could not be found.")
+    if not resource_type.is_listed and target == name:
+        raise BadRequest(f"{name} is only for old templates, and is not described.", "NotSupported")
     if resource_type.admin_only and not caller.admin:
         raise Forbidden(f"You are not authorized to use {name}.")
     if why := (cloud or CloudChecks(stack_commands.runtime.cloud, caller)).why_unavailable(resource_type):

@@ -88,3 +88,14 @@ def test_a_chain_passes_on_the_attributes_that_only_groups_have(world):
     template["outputs"] = {"maps": {"value": {"get_attr": ["c", "refs_map"]}}}
 
     assert world.create(template).output("maps") == [{}]
+
+
+def test_a_long_name_of_a_nested_stack_keeps_its_start_and_its_end(world):
+    name = "r" * 200
+    files = as_files(outer=hot({name: resource("inner.yaml")}), inner=hot({}))
+    outer = world.create(hot({name: resource("outer.yaml")}), name="shop", files=files).child(name)
+
+    inner = outer.child(name).row.name
+
+    assert inner == "sh-" + outer.resource(name).physical_name[-252:]
+    assert inner in [event.physical_id for event in outer.events()]

@@ -21,6 +21,7 @@ from app.contract import (
     is_known,
 )
 from app.contract.catalog import REFERENCE_OUTPUT
+from app.contract.names import shortened
 from app.contract.nested import BatchedResources
 from app.engine.analysis import diff
 from app.engine.analysis.diff import Difference
@@ -302,7 +303,7 @@ class _Previewer:
         if row.child_stack_id:
             stack = self._reader.stack_ref(row.child_stack_id)
         else:
-            stack = StackReference(runtime.new_id(), ctx.physical_name, *place)
+            stack = StackReference(runtime.new_id(), shortened(ctx.physical_name), *place)
         definition = nested_definition(compiled, spec.name, spec.type, content)
         facade = {key: getattr(wanted.applied, key) for key in ("metadata", "deletion_policy", "update_policy")}
         pseudo = (

@@ -3,6 +3,7 @@
 from typing import Any
 
 from app.contract import Action, Claiming, ResourceFailed, Status
+from app.contract.names import shortened
 from app.engine.decide.next_action import STATE_CHANGED, Act, DeleteFirst, Keep, Pause, Refuse, Unprotect, pending_hook
 from app.engine.model.steps import apply_options, intended_action, label_of, new_step
 from app.engine.operations import claim_index, health, lifecycle
@@ -64,7 +65,8 @@ def begin(tx: Transaction, reader: Reader, step: StepRow, intent: Act, row: Reso
         resources.change(tx.session, intent.displaces, role=Role.SUPERSEDED)
     if intent.before.child_stack_id is not None:
         _take_over(tx, step, intent.before)
-    known_as = intent.during.physical_id or reader.resource(intent.during).physical_name  # clients find a child by it
+    # Clients find a child by this name.
+    known_as = intent.during.physical_id or shortened(reader.resource(intent.during).physical_name)
     tx.resource_event(reader.stack_ref(step.stack_id), intent.during._replace(physical_id=known_as))
     return resources.save(tx.session, intent.before, row)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from app.contract import Action, Adoption, MemberSpec, Nested, ResourceFailed, Status
+from app.contract.names import shortened
 from app.engine.decide import protection
 from app.engine.definitions.cache import EncryptedDefinition
 from app.engine.definitions.compiled import CompiledDefinition, Definition
@@ -201,7 +202,8 @@ class ChildControl(StoredChild):
         owner.physical_id = owner.physical_id or self.stack_id
         place = (parent.root_id, parent.id, owner.name, parent.depth + 1)
         # A duplicate has its original's token, and so its physical name.
-        name = kept_name or owner.physical_name + (f"-{self.stack_id[:8]}" if owner.row.role == Role.DUPLICATE else "")
+        suffix = f"-{self.stack_id[:8]}" if owner.row.role == Role.DUPLICATE else ""
+        name = kept_name or shortened(owner.physical_name + suffix)
         return StackReference(self.stack_id, name, parent.project, *place), True
 
     def _operation(self, definition: Definition, adoptions: Mapping[str, Adoption]) -> NestedOperation:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from app.contract import Json, Resource, ResourceFailed
-from app.resources.base.names import shortened
+from app.contract.names import shortened
 from app.resources.openstack.client.client import Collection
 from app.resources.openstack.client.errors import garbled
 from app.resources.openstack.client.names import BACKUPS, KINDS, SERVERS

@@ -2,6 +2,9 @@
 
 import pytest
 
+from app.service import resource_types
+from app.service.caller import Caller
+from app.service.errors import BadRequest
 from app.template.diagnostics import TemplateError
 from tests.live_cloud.rig import PUBLIC, attr, network, ref, routed, server
 from tests.resources.openstack.reports import differences, repaired
@@ -175,3 +178,15 @@ def test_routes_need_no_atomic_calls_and_undo_nobodys_change(world, openstack):
     assert 412 in [call.status for call in openstack.calls_to(NETWORK, "PUT")]
     stack.update(hot(routed())).settle("UPDATE_COMPLETE")
     assert routes() == ["10.3.0.0/16"]
+
+
+@pytest.mark.parametrize(
+    "name", ["OS::Neutron::RouterGateway", "OS::Nova::FloatingIP", "OS::Nova::FloatingIPAssociation"]
+)
+def test_a_type_that_heat_hides_is_neither_listed_nor_described(world, name):
+    caller = Caller("demo", "ann")
+    listed = [one.name for one in resource_types.list_types(world.stack_commands, caller, ".*(Router|FloatingIP)")]
+
+    assert name not in listed and "OS::Neutron::FloatingIP" in listed
+    with pytest.raises(BadRequest, match="only for old templates"):
+        resource_types.get(world.stack_commands, caller, name)

@@ -21,9 +21,9 @@ from app.contract import (
     UnknownAttribute,
     is_known,
 )
+from app.contract.names import shortened
 from app.planning.groups.next_batch import DRIFTED_REVISION, Policy, Target
 from app.planning.groups.pacing import Pace
-from app.resources.base.names import shortened
 from app.resources.base.properties import updatable
 from app.resources.groups.members import built, of_each
 from app.resources.groups.scalable import DRAIN_TIMEOUT, ScalableGroup, size_property

@@ -15,7 +15,7 @@ from app.contract import (
     ResourceFailed,
     Retry,
 )
-from app.resources.base.names import USUAL_LIMIT, shortened
+from app.contract.names import USUAL_LIMIT, shortened
 from app.resources.openstack.client.client import Collection
 from app.resources.openstack.client.errors import NoSuchThing
 from app.resources.openstack.client.names import KINDS

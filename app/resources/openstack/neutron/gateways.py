@@ -26,6 +26,7 @@ class RouterGateway(LinkType, ImpliesDependencies):
     """Gives a router that has none a way out. New templates use the router's `external_gateway_info`."""
 
     name = "OS::Neutron::RouterGateway"
+    is_listed = False
     service = ROUTERS.service
     properties = {
         "router_id": reference("neutron.router", "The router.", required=True),

@@ -60,6 +60,7 @@ class NovaFloatingIP(_Address):
     """An address on an external network. New templates use `OS::Neutron::FloatingIP`."""
 
     name = "OS::Nova::FloatingIP"
+    is_listed = False
     properties = {
         "pool": reference(
             "neutron.network", "Where it is from. By default the first external network.", wire="floating_network_id"
@@ -144,6 +145,7 @@ class NovaFloatingIPAssociation(_ToServer):
     """Leads a floating IP to a server's first IPv4 address. New templates use `OS::Neutron::FloatingIPAssociation`."""
 
     name = "OS::Nova::FloatingIPAssociation"
+    is_listed = False
     properties = {
         "server_id": reference("nova.server", "The server.", required=True, update=True),
         "floating_ip": text("The floating IP's id.", required=True, update=True),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from ipaddress import ip_address
 
 from app.contract import Context, Json, Resource, ResourceFailed, Retry
-from app.resources.base.names import shortened
+from app.contract.names import shortened
 from app.resources.openstack.client.names import PORTS, SERVERS, SUBNETS
 from app.resources.openstack.framework import fields
 from app.resources.openstack.framework.job import Job
