@@ -100,7 +100,7 @@ def _judge(resource: StoredResource, wanted: Resolved, undoing: bool, read: Coll
     row, old, new = resource.row, resource.applied, wanted.applied
     if row.applied is None:
         return Verdict.CREATE
-    if row.action == Action.DELETE and not (row.status == Status.FAILED and resource.holds_data):
+    if row.action == Action.DELETE and not (row.status == Status.FAILED and _has_data_left(resource)):
         return Verdict.REPLACE
     if new.external_id is not None and row.current and old.external_id != new.external_id:
         message = f"Update to property external_id of {row.name} ({row.type}) is not supported."
@@ -130,6 +130,10 @@ def _judge(resource: StoredResource, wanted: Resolved, undoing: bool, read: Coll
         raise ResourceFailed(mask_text(failure.message, secrets), kind=failure.kind) from None
     settled = row.status == Status.COMPLETE and not (change.metadata_changed or is_displaced(resource))
     return verdict if settled else max(verdict, Verdict.UPDATE)
+
+
+def _has_data_left(resource: StoredResource) -> bool:
+    return resource.holds_data or (resource.resource_type.is_stack and protection.holds_any_data(resource))
 
 
 def _change(resource: StoredResource, wanted: Resolved, undoing: bool) -> Change:

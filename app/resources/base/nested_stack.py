@@ -48,8 +48,8 @@ class StackResource(NestedStack):
     def judge(self, resource: Resource, change: Change) -> Verdict:
         """Its files or environment may have changed, which only the nested stack can tell."""
         child = resource.child.state()
-        if child is not None and child.action is Action.DELETE:
-            return Verdict.REPLACE
+        if child is not None and child.action is Action.DELETE and child.status is not Status.FAILED:
+            return Verdict.REPLACE  # what a failed delete left may hold data, and is updated
         return max(super().judge(resource, change), Verdict.UPDATE)
 
     def handle_create(self, ctx: Context) -> Json:
