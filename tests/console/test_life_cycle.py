@@ -54,8 +54,12 @@ def test_a_stack_is_created_updated_compared_and_deleted(simulated):
     simulated.button("Make a plan").click()
     expect(entries).to_have_text(["db", "site", "site/page", "logs"])
     page.get_by_label("zone").fill("b")
-    expect(simulated.button("Create")).to_be_disabled()
+    edited = page.get_by_text("the plan does not have those edits")
+    expect(edited).to_be_visible()
     simulated.button("Make a plan").click()
+    expect(edited).to_be_hidden()
+    expect(page.get_by_role("navigation", name="Saved plans").get_by_role("link")).to_contain_text(["shop", "shop"])
+    page.reload()
     simulated.button("Create").click()
     assert api.get("/stacks")["stacks"] == []
     simulated.confirm("Create")

@@ -102,7 +102,7 @@ def test_a_server_that_is_gone_or_hangs_is_reported_at_sign_in_and_after(simulat
     page.route("**/v1/**", lambda route: held.append(route))
     wait_until(lambda: page.title() and held)  # Playwright serves routes only during a call
     page.clock.fast_forward(10_000)
-    expect(alert).to_contain_text("slow to answer")
+    expect(page.get_by_text("slow to answer")).to_be_visible()
     page.clock.fast_forward(90_000)
     expect(alert).to_contain_text("did not answer")
     page.unroute("**/v1/**")

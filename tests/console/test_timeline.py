@@ -93,6 +93,12 @@ def test_the_consoles_queries_run_on_postgresql(tmp_path):
         pulse, graph, timeline = (
             stoker.call("GET", f"{path}/{part}").json() for part in ("pulse", "graph", "timeline")
         )
+        assert stoker.call("PUT", path, {"template": template | {"description": "second"}}).status == 202
+        changes, found = (
+            stoker.call("GET", f"{path}/{part}").json() for part in ("changes", "event-search?text=WEB/0")
+        )
+    assert "second" in changes["differences"][0]["after"]
+    assert {one["path"] for one in found["events"]} == {"web/0"}
     assert pulse["version"] > 0
     assert {one["name"]: one["requires"] for one in graph["resources"]} == {"first": [], "web": ["first"]}
     assert critical(timeline) == ["first", "web", "web/0"]

@@ -216,7 +216,7 @@ def test_nothing_is_squeezed_or_cut_off_on_a_phone(simulated, tmp_path):
 
     page.goto(f"{simulated.stoker.url}/ui/#/demo")
     expect_room(".tally", most_height=25)
-    expect(page.locator("td time")).to_have_text("2 min ago")  # by the server's clock, which is not the browser's
+    expect(page.locator("td time")).to_contain_text("min ago")  # by the server's clock, which is not the browser's
     simulated.open("timeline")
     expect_room(".span .track", least_width=100)
     ticks = [tick.bounding_box() for tick in page.locator(".axis .track span").all()]

@@ -93,7 +93,7 @@ function banner() {
   const text = trouble
     ? trouble.message + (isPassing ? " Trying again…" : "")
     : isSlow() && "Stoker is slow to answer, so this page may be out of date. Still waiting…";
-  return text && h(".trouble", { role: "alert" }, text);
+  return text && h(".trouble", { key: Boolean(trouble), role: trouble ? "alert" : "status" }, text);
 }
 
 function view() {

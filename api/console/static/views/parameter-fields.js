@@ -47,5 +47,5 @@ export function parameterFields() {
   const values = (parameters) =>
     Object.fromEntries([...edits].filter(([name]) => parameters.some((one) => one.name === name)));
 
-  return { view, values };
+  return { view, values, edited: () => [...edits] };
 }

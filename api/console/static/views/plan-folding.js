@@ -21,7 +21,7 @@ export function nameList(names) {
 const isGroup = (entry) => entry.batches.length > 0 || entry.type.endsWith("Group");
 const shapeOf = (entry) => [
   FACTS.map((key) => entry[key]),
-  [entry.batches, entry.next_firings],
+  [entry.batches, entry.next_firings, entry.change === "import" && entry.physical_id],
   entry.properties.map((one) => [one.name, one.certain, one.forces_replacement]),
 ];
 

@@ -6,7 +6,7 @@ import { badge, pager, toggle } from "../widgets.js";
 import { difference } from "./diff.js";
 import { foldBatches, foldMembers, nameList } from "./plan-folding.js";
 
-const TONES = { create: "good", update: "busy", replace: "warn", delete: "bad" };
+const TONES = { create: "good", import: "good", update: "busy", replace: "warn", delete: "bad" };
 const MOST_VARIANTS = 3;
 
 export function planSummary({ will, may, unchanged, errors, destroys_data }) {
@@ -33,7 +33,7 @@ export function planQuestion(plan, { title, verb, send, warning }) {
   const [failing, lost] = [pathsWith(plan, "error"), pathsWith(plan, "destroys_data")];
   const text = [
     `${planSummary(plan.summary)}.`,
-    failing.length > 0 && `What will fail: ${nameList(failing)}. What is changed before that stays changed.`,
+    failing.length > 0 && `What will fail: ${nameList(failing)}.`,
     warning,
     lost.length > 0 && "The data in these is lost for good:",
   ];
@@ -110,6 +110,7 @@ function entry(alike) {
       !one.certain && one.at_least !== "keep" && h("span.tag", null, `at least ${one.at_least}`),
       one.destroys_data && badge("bad", "Destroys data", "warn"),
     ),
+    one.change === "import" && h("p.muted", null, `It takes over ${one.physical_id}.`),
     one.cause && h("p.muted", null, sentence(one.cause)),
     one.error && h("p.callout.bad", null, one.error),
     one.deletes_first && h("p.callout.warn", null, "The old one is deleted first, since both cannot exist at once."),
@@ -142,9 +143,6 @@ const PARTS = [
   ["Will change", (one) => !one.error && !one.destroys_data && one.certain],
   ["May change, known later", (one) => !one.error && !one.destroys_data && !one.certain],
 ];
-
-// For `mounted`: a plan appears far from the button that made it.
-export const intoView = (element) => element.scrollIntoView({ block: "nearest" });
 
 // Gives its view.
 export function planReport(plan) {

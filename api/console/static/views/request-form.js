@@ -137,6 +137,6 @@ export function requestForm(api) {
     problem: () =>
       (problem ?? unreadable) && h("p.callout.bad", { key: "problem", role: "alert" }, problem ?? unreadable),
     // Equal for as long as the same request would be sent.
-    state: () => JSON.stringify([sources(), files, fields.values(declared ?? [])]),
+    state: () => JSON.stringify([sources(), files, fields.edited()]),
   };
 }
