@@ -124,7 +124,27 @@ def test_drift_is_reported_and_repaired(stoker, cloud):
     assert '- app is gone  Sim::Server\n~ db was changed  Sim::Server\n    size: "small" → "huge"\n' in text
     assert stoker.json("stack drift shop --repair --wait")["drift"]["repair"] == "started"
     assert [machine.size for machine in cloud.machines.values()] == ["small", "small"]
+    assert "The repair has finished" in stoker("stack drift shop --last")
+    stoker("stack check shop --wait")
+    assert "another operation since" in stoker("stack drift shop --last")
     assert "in sync" in stoker("stack drift shop --repair --wait --detailed-exitcode")
+
+
+def test_a_schedules_listing_says_that_a_firing_was_missed(stoker):
+    yearly = resource("Stoker::ScheduledAction", cron="0 0 1 1 *", group={"get_resource": "web"}, min_size=1)
+    created(stoker, hot({"web": scaling_group(0), "yearly": yearly}))
+    stoker.api.world.run_for(366 * 24 * 3600)
+    stoker.api.world.engine.fire_schedules()
+    assert "-01-01T00:00:00Z (missed)" in stoker("schedule list")
+
+
+def test_a_plan_for_a_nested_stack_warns_that_its_parent_undoes_it(stoker):
+    write("inner.yaml", hot({"db": server()}))
+    created(stoker, hot({"inner": resource("inner.yaml")}))
+    nested = stoker.json("resource show shop inner")["physical_resource_id"]
+    changed = write("changed.yaml", hot())
+    assert "parent's next update undoes" in stoker(f"stack plan {nested} -t {changed}")
+    assert "undoes" not in stoker(f"stack plan shop -t {changed}")
 
 
 def test_a_resource_that_cannot_be_read_is_an_error(stoker, cloud):

@@ -22,7 +22,7 @@ def test_a_plan_that_destroys_data_in_a_protected_stack_is_confirmed_by_name(con
     expect(page.locator(".entry b")).to_have_text(["db", MARKUP, "log"])
     expect(page.get_by_role("heading", name="destroys data in 2 resources")).to_be_visible()
     expect(page.locator(".entry").filter(has_text="deleted first").locator("b")).to_have_text("db")
-    expect(page.locator(".callout code")).to_have_text(f"--rename '{MARKUP}=log'")
+    expect(page.locator(".callout code")).to_have_text(f'renamed_from: "{MARKUP}"')
 
     console.button("Apply").click()
     expect(page.get_by_role("dialog").get_by_role("listitem")).to_have_text(["db", MARKUP])

@@ -126,3 +126,32 @@ def test_the_latest_changes_are_kept_with_rollbacks_and_a_reader_gets_no_text(ap
     reader = tokens.create(world.database, "demo", tokens.Role.READER)[1]
     [masked] = api.get(f"{path}/changes", token=reader)["differences"]
     assert masked == {"kind": "template", "name": "template", "before": "******", "after": "******"}
+
+
+def test_a_parsed_template_comes_back_as_text_that_means_the_same_and_its_diff_has_no_secret(api):
+    def template(*secrets):
+        hidden = {f"p{at}": {"type": "string", "hidden": True, "default": one} for at, one in enumerate(secrets)}
+        awkward = [
+            "0644",
+            "yes",
+            "1e3",
+            "1:30",
+            "~",
+            "2021-04-16",
+            " a\n\tb \n\n",
+            "a\r\nb",
+            "\x85",
+            "名前",
+            1e30,
+            {"<<": 1},
+        ]
+        return hot({"a": {"type": "OS::Heat::Value", "properties": {"value": awkward}}}, parameters=hidden)
+
+    path = api.create(template())
+    api.ok("PATCH", path, {"template": api.get(f"{path}/source")["template"]}, 202)
+    assert api.get(f"{path}/template") == template()
+    assert api.get(f"{path}/changes")["differences"] == []
+
+    api.ok("PATCH", path, {"template": template("'canary: it's", "first-canary\nsecond-canary\n")}, 202)
+    shown = api.send("GET", f"{path}/changes").text
+    assert "hidden: true" in shown and "canary" not in shown

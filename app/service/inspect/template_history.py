@@ -1,10 +1,7 @@
 """A root stack's template as text, and what each operation changed in it, its files, environment and parameters."""
 
-import json
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-
-import yaml
 
 from app.engine.definitions.compiled import CompiledDefinition
 from app.engine.definitions.secret_properties import hidden_defaults_of
@@ -24,7 +21,7 @@ from app.state.documents import DEFINITION_CHANGE
 from app.store.queries import stacks
 from app.store.schema.rows import StackRow
 from app.template.masking import MASK, found_in, mask_text
-from app.template.values import Json
+from app.template.yaml.dumping import as_yaml
 
 _ONLY_A_ROOT = "A nested stack's template is one of its root's files: ask its root."
 
@@ -59,7 +56,7 @@ def source(runtime: Runtime, stack: StackRow, *, redacted: bool = False) -> str:
     written = queries.compiled_definition_of(runtime, stack).definition.template
     if isinstance(written, str) and not redacted:
         return _plain(written)
-    return _as_yaml(queries.template(runtime, stack, redacted=redacted))
+    return as_yaml(queries.template(runtime, stack, redacted=redacted))
 
 
 def history(runtime: Runtime, stack: StackRow, operation: int | None, *, redacted: bool = False) -> History:
@@ -92,10 +89,11 @@ def history(runtime: Runtime, stack: StackRow, operation: int | None, *, redacte
 
 
 def _secrets_of(runtime: Runtime, compiled: CompiledDefinition) -> Collection[str]:
-    """YAML indents a secret of several lines, so each line counts by itself."""
+    """In the forms that YAML gives them: it indents each line of a long one, and may double a quote."""
     defaults = hidden_defaults_of(compiled.template) if compiled.template else set()
     whole = redaction.secrets_within(runtime, compiled) | defaults
-    return whole.union(line.strip() for secret in whole for line in secret.splitlines() if line.strip())
+    parts = whole.union(line.strip() for secret in whole for line in secret.splitlines() if line.strip())
+    return parts.union(part.replace("'", "''") for part in parts)
 
 
 def _differences(old: CompiledDefinition, new: CompiledDefinition) -> Iterator[Difference]:
@@ -112,11 +110,11 @@ def _differences(old: CompiledDefinition, new: CompiledDefinition) -> Iterator[D
 
 def _parts(compiled: CompiledDefinition, *, as_written: bool) -> dict[tuple[str, str], str]:
     stored, parsed = Stored(compiled.definition, compiled.bundle), compiled.template and compiled.template.data
-    parts = {("template", "template"): _plain(compiled.definition.template) if as_written else _as_yaml(parsed)}
+    parts = {("template", "template"): _plain(compiled.definition.template) if as_written else as_yaml(parsed)}
     parts |= {("file", name): _plain(text) for name, text in stored.own_files.items()}
     # A webhook's URL is a credential.
     environment = {k: v for k, v in stored.own_environment.items() if v and k not in ("parameters", "event_sinks")}
-    return parts | ({("environment", "environment"): _as_yaml(environment)} if environment else {})
+    return parts | ({("environment", "environment"): as_yaml(environment)} if environment else {})
 
 
 def _parameter(compiled: CompiledDefinition, name: str) -> str | None:
@@ -128,17 +126,3 @@ def _parameter(compiled: CompiledDefinition, name: str) -> str | None:
 
 def _plain(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n")
-
-
-class _Dumper(yaml.SafeDumper):
-    """It writes text of several lines as a block, so that a diff of a script is line by line."""
-
-
-_Dumper.add_representer(
-    str, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, "|" if "\n" in text else None)
-)
-
-
-def _as_yaml(document: Json) -> str:
-    unshared = json.loads(json.dumps(document))  # or else it would write anchors
-    return yaml.dump(unshared, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20)

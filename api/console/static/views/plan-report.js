@@ -127,13 +127,12 @@ function entry(alike) {
   );
 }
 
-const quoted = (word) => (/^[\w=./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
 const renameHint = ([old, name]) =>
   h(
     "p.callout.warn",
     null,
-    `If ${old} has only been renamed to ${name}, keep it by planning with `,
-    h("code", null, `--rename ${quoted(`${old}=${name}`)}`),
+    `If ${old} has only been renamed to ${name}, keep what exists by giving ${name} the key `,
+    h("code", null, `renamed_from: ${JSON.stringify(old)}`),
     ".",
   );
 
