@@ -109,6 +109,9 @@ class Resource(Protocol):
     def was_given_secrets(self) -> bool:
         """In its properties, or through `share_secrets_of`."""
 
+    def is_secret(self, value: Json, /) -> bool:
+        """Whether this part of its properties holds a secret."""
+
     @property
     def template_file(self) -> str | None:
         """The file that the type name resolved to, if it is a template."""

@@ -25,7 +25,7 @@ from app.state.states import StackState
 from app.store.db.connection import Session
 from app.store.queries import resources, stacks
 from app.store.schema.rows import ResourceRow, storable
-from app.template.masking import derived_from, leaves
+from app.template.masking import derived_from, found_in, leaves
 from app.template.values import Json
 
 
@@ -192,6 +192,9 @@ class StoredResource:
     @property
     def was_given_secrets(self) -> bool:
         return bool(self.applied.secrets or set(self.state.secrets) - {self.reader.signature(self.row)})
+
+    def is_secret(self, value: Json, /) -> bool:
+        return bool(found_in(value, self.applied.all_secrets))
 
     def secrets(self) -> set[str]:
         made: list[Json] = []

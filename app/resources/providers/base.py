@@ -27,6 +27,7 @@ from app.resources.providers.pool import Pool
 from app.resources.providers.schema import TypeSchema
 from app.resources.providers.session import Plan, Session, State
 from app.resources.providers.stored import id_of, store, stored
+from app.template.masking import leaves
 
 T = TypeVar("T")
 PROVIDER = Property(
@@ -72,7 +73,10 @@ class ProviderType(ResourceType):
     def secret_attributes(self, resource: Resource) -> Iterable[Json]:
         given, made = dict(resource.properties), resource.attributes
         sensitive = [declarations.sensitive_values(self.schema.root, values) for values in (given, made)]
-        return [sensitive, digests_among(made, [sensitive, given if resource.was_given_secrets else None])]
+        digests = digests_among(made, [sensitive, given if resource.was_given_secrets else None])
+        # A provider that does not know a value to be secret calls nothing sensitive that it computes from it.
+        unaware = resource.is_secret(declarations.plain_values(self.schema.root, given))
+        return [sensitive, digests, sorted({*leaves(made)} - {*leaves(given)}) if unaware else []]
 
     def configuration(self, resource: Resource, reference: Json) -> Resource | None:
         found = resource.find(reference) if isinstance(reference, str) else None

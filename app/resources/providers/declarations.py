@@ -72,6 +72,10 @@ def sensitive_values(root: Field, values: Mapping[str, Json]) -> list[Json]:
     return [value for field, value in nested_values(root, values) if field.sensitive]
 
 
+def plain_values(root: Field, values: Mapping[str, Json]) -> list[Json]:
+    return [value for field, value in nested_values(root, values) if field.fields is None and not field.sensitive]
+
+
 def without_credentials(root: Field, settings: Mapping[str, Json]) -> dict[str, Json]:
     fields = root.fields or {}
     return {name: value for name, value in settings.items() if not (name in fields and fields[name].sensitive)}

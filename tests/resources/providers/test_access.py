@@ -16,7 +16,7 @@ from tests.support.world import as_files, hot, resource
 @pytest.fixture(scope="module")
 def stoker(tmp_path_factory):
     folder = tmp_path_factory.mktemp("access")
-    providers = copy_providers(folder / "providers", "local", "random", "tls")
+    providers = copy_providers(folder / "providers", "local", "random", "time", "tls")
     with stoker_up(folder, STOKER_PROVIDER_DIR=str(providers)) as server:
         yield server
     for runner in runners(server):
@@ -58,14 +58,20 @@ def test_a_reader_gets_no_sensitive_value_even_once_the_provider_is_removed(stok
         "password": tf("random_password", length=20, special=False),
         "written": tf("local_sensitive_file", filename=str(tmp_path / "a"), content="written-out-5d1c"),
         "given": tf("local_file", filename=str(tmp_path / "b"), content={"get_param": "pin"}),
+        "computed": tf("time_offset", base_rfc3339={"get_param": "born"}, offset_days=1),
     }
     outputs = {"password": {"value": {"get_attr": ["password", "result"]}}}
-    template = hot(resources, parameters={"pin": {"type": "string", "hidden": True}}) | {"outputs": outputs}
-    stack, reader = Stack(stoker, "read", template, parameters={"pin": "pin-4711"}), as_a("reader", stoker)
+    hidden = {"type": "string", "hidden": True}
+    template = hot(resources, parameters={"pin": hidden, "born": hidden}) | {"outputs": outputs}
+    stack, reader = (
+        Stack(stoker, "read", template, parameters={"pin": "pin-4711", "born": "1987-06-05T04:03:02Z"}),
+        as_a("reader", stoker),
+    )
     secrets = {
         "generated": stack.attributes("password")["result"],
         "written": "written-out-5d1c",
         "hidden": "pin-4711",
+        "computed from hidden": "1987-06-06T04:03:02Z",
         "digest of written": hashlib.md5(b"written-out-5d1c").hexdigest(),
         "digest of hidden": hashlib.sha1(b"pin-4711").hexdigest(),
     }
@@ -73,7 +79,7 @@ def test_a_reader_gets_no_sensitive_value_even_once_the_provider_is_removed(stok
     assert shown_to(reader) == set()
 
     stoker.stop()
-    for name in ("local", "random"):
+    for name in ("local", "random", "time"):
         shutil.rmtree(next((stoker.folder / "providers").glob(f"*/*/{name}")))
     stoker.start()
     assert {name for name, _ in shown_to(stoker)} == set(secrets)
