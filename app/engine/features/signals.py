@@ -91,7 +91,7 @@ def remember_request(tx: Transaction, stack_id: str, wanted: ValidatedStack) -> 
             remember_request(tx, row.child_stack_id, validated.nested)
 
 
-def protect_at_once(tx: Transaction, stack_id: str, wanted: ValidatedStack) -> None:
+def accept_deletion_policies(tx: Transaction, stack_id: str, wanted: ValidatedStack) -> None:
     """`Protect` and `Snapshot` count from when the update is accepted, which may never reach the resource."""
     concerned = [name for name, validated in wanted.resources.items() if _protects(validated)]
     reader = Reader(tx.runtime, tx.session)
@@ -107,7 +107,7 @@ def protect_at_once(tx: Transaction, stack_id: str, wanted: ValidatedStack) -> N
                 applied = replace(resource.applied, deletion_policy="Snapshot")
                 resources.change(tx.session, row.id, applied=applied.encrypt(tx.runtime.keyring))
         if validated.template_file and validated.nested and row.child_stack_id:
-            protect_at_once(tx, row.child_stack_id, validated.nested)
+            accept_deletion_policies(tx, row.child_stack_id, validated.nested)
 
 
 def _protects(validated: ValidatedResource) -> bool:

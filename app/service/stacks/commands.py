@@ -11,7 +11,7 @@ from app.engine.analysis.validation import ValidatedStack, validate_tree
 from app.engine.definitions.cache import EncryptedDefinition
 from app.engine.definitions.compiled import CompiledDefinition
 from app.engine.features import adopt, drift, webhooks
-from app.engine.features.signals import protect_at_once, remember_request
+from app.engine.features.signals import accept_deletion_policies, remember_request
 from app.engine.model.stack_ref import StackReference
 from app.engine.operations import lifecycle, subscriptions
 from app.engine.operations.lifecycle import OperationOptions
@@ -292,7 +292,7 @@ def _begin_update(
     adopt.rename(tx, stack.id, request.renames, compiled.resources)
     adopt.leave_imports(tx, stack.id, validated, imports)
     remember_request(tx, stack.id, validated)
-    protect_at_once(tx, stack.id, validated)
+    accept_deletion_policies(tx, stack.id, validated)
     lifecycle.flag_for_repair(tx, stack)  # a nested stack no longer matches what its parent asked for
     for text in checked.notices:
         tx.stack_event(tx.stack(stack.id), text)
