@@ -1,14 +1,16 @@
 """The `stoker` command. What this imports is loaded at every start, so it must import nothing heavy."""
 
+import io
 import os
 import sys
 from collections.abc import Collection
 from pkgutil import resolve_name
+from typing import Annotated
 
 import typer
 
 from stoker.cli.admin import doctor, serve
-from stoker.cli.commands import demo, env, migrate, validate
+from stoker.cli.commands import demo, env, migrate, project, validate
 from stoker.cli.text import printable
 from stoker.errors import StokerError
 
@@ -40,6 +42,22 @@ GROUPS = {
 }
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"stoker {version('stoker')}")
+        raise typer.Exit
+
+
+def _top_options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
+
+
 def build_cli(wanted: Collection[str] = tuple(GROUPS)) -> typer.Typer:
     """Groups that are not `wanted` are left empty: loading them all is slow."""
     # Plain help, because loading Rich would double the time that it takes.
@@ -50,7 +68,8 @@ def build_cli(wanted: Collection[str] = tuple(GROUPS)) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for top_level in (demo, serve, validate, env, migrate, doctor):
+    cli.callback()(_top_options)
+    for top_level in (demo, serve, project, validate, env, migrate, doctor):
         cli.add_typer(top_level.commands)
     for name, (summary, *places) in GROUPS.items():
         cli.add_typer(group := typer.Typer(help=summary, no_args_is_help=True), name=name)
@@ -60,6 +79,15 @@ def build_cli(wanted: Collection[str] = tuple(GROUPS)) -> typer.Typer:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":
+        # Python's UTF-8 mode covers arguments, variables, file names and streams at once, but is set only at start.
+        os.execve(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]], os.environ | {"PYTHONUTF8": "1"})
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    run()
+
+
+def run() -> None:
     # A shell that completes a word sends the line in a variable, and no arguments.
     line = os.environ.get("COMP_WORDS", "") + " " + os.environ.get("_TYPER_COMPLETE_ARGS", "")
     wanted = line.split() if "_STOKER_COMPLETE" in os.environ else sys.argv[1:2]

@@ -1,5 +1,6 @@
 """What every command that talks to a server shares: its options, and how it finds the server."""
 
+import gc
 import json
 import os
 import shlex
@@ -73,6 +74,7 @@ def _client(
         return nullcontext(connect(url, project, token))
     if url:
         raise StokerError("--embedded uses no server, so it does not take --url")
+    gc.set_threshold(50_000)  # as in a server: what start-up makes lives until the end
     from stoker.embedded.run import embedded_client
     from stoker.settings import load_settings
 

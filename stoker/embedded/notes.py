@@ -11,6 +11,11 @@ from app.service.inspect.unattended import Need
 Say = Callable[[str], None]
 _MOST_NAMED = 5
 
+BESIDE_A_SERVER = (
+    "A server is running on this database. Its workers may run some of the steps, so it needs the same plug-ins, "
+    "credentials and settings as this command."
+)
+
 
 def about_empty_state(folder: Path | None, *, is_new: bool) -> str:
     """`folder` is None for a shared database."""

@@ -72,6 +72,8 @@ def _running(given: Settings, state: StateFolder, opened: Storage, say: Say) -> 
     if unattended.has_no_stack(runtime):
         client.caveat = notes.about_empty_state(None if given.database_url else state.path, is_new=opened.is_new)
         say(client.caveat)
+    if given.database_url and unattended.has_server(runtime):
+        say(notes.BESIDE_A_SERVER)
     worker.start()
     try:
         # A pipeline that is cancelled sends SIGTERM.

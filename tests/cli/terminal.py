@@ -12,7 +12,7 @@ import typer
 import urllib3
 from flask import request
 
-from stoker.cli import build_cli, main
+from stoker.cli import build_cli, run
 from tests.support.api import TOKEN, Api
 
 _assembled_once, _built_once = cache(build_cli), cache(typer.main.get_command)
@@ -49,7 +49,7 @@ class Terminal:
     def run(self, line, status=0):
         self._monkeypatch.setattr(sys, "argv", ["stoker", *shlex.split(line)])
         with pytest.raises(SystemExit) as ended:
-            main()
+            run()
         out, err = self._capsys.readouterr()
         code = ended.value.code
         if isinstance(code, str):

@@ -119,8 +119,3 @@ def test_beside_stoker_up_it_uses_that_server(pipeline, tmp_path):
     with stoker_up(tmp_path, STOKER_TOKEN="") as server:
         printed = pipeline.run(f"create {pipeline.write('shop', key=resource('OS::Heat::RandomString'))}")
     assert server.url in printed and "shop  CREATE_COMPLETE" in printed
-
-
-def test_it_makes_no_key_for_a_shared_database(pipeline, tmp_path):
-    printed = pipeline.run("list", 1, STOKER_DATABASE_URL=f"sqlite:///{tmp_path}/shared.db")
-    assert "set STOKER_SECRET_KEY" in printed and not (tmp_path / "shared.db").exists()

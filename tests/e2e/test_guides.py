@@ -1,4 +1,4 @@
-"""The commands of the tutorial and of the guide to plans, run from the pages themselves.
+"""The commands of the tutorial and of the guides to plans and to CI, run from the pages themselves.
 
 A `text` block must appear in what the `sh` block before it printed, with `…` for anything.
 """
@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.files import EXAMPLES
 from tests.support.servers import wait_until
-from tests.support.stoker import BIN, stoker_up
+from tests.support.stoker import BIN, clean_environment, stoker_up
 
 
 def steps(page):
@@ -23,7 +23,7 @@ def blocks_in(text):
     for language, body in re.findall(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
         if language == "sh":
             found.append((body, ""))
-        else:
+        elif language != "yaml":
             found[-1] = (found[-1][0], body)
     return found
 
@@ -56,3 +56,16 @@ def test_the_page_does_what_it_says(page, tmp_path):
             assert appears(shown, printed), script + printed
             plan_id = next(iter(re.findall(r"stoker stack apply \S+ (\S+)", printed)), plan_id)
         assert run("stoker stack list --format json", "") == "[]\n"
+
+
+def test_the_guide_to_ci_does_what_it_says_and_its_workflow_has_no_other_command(tmp_path):
+    (folder := tmp_path / "repository").mkdir()
+    env = clean_environment(STOKER_STATE_DIR=str(tmp_path / "state"))
+    env["PATH"] = f"{BIN}:{env['PATH']}"
+    page = (EXAMPLES.parent / "docs" / "deploy-from-ci.md").read_text(encoding="utf-8")
+    for script, shown in blocks_in(page):
+        done = subprocess.run(["sh", "-ec", script], env=env, cwd=folder, capture_output=True, encoding="utf-8")
+        assert done.returncode == 0 and appears(shown, done.stdout), script + done.stdout + done.stderr
+    tried = {line for script, _ in blocks_in(page) for line in script.splitlines()}
+    in_workflow = re.findall(r"run: (stoker .*)", page)
+    assert len(in_workflow) == 2 and set(in_workflow) <= tried

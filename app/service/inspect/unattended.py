@@ -9,6 +9,7 @@ from app.engine.operations import credentials, subscriptions
 from app.engine.runtime.runtime import Runtime
 from app.resources.groups.types.target_tracking import TargetTracking
 from app.resources.remote.stack import RemoteStack
+from app.service.admin.processes import registered
 from app.service.inspect import explain
 from app.state.payloads import DriftSchedule
 from app.store.queries import processes, resources, stacks, steps, waits
@@ -51,6 +52,10 @@ def _needs(resource: ValidatedResource) -> Iterator[Need]:
 
 def has_no_stack(runtime: Runtime) -> bool:
     return not processes.stack_counts(runtime.database.reader)
+
+
+def has_server(runtime: Runtime) -> bool:
+    return any(one.role == "worker" and one.is_up for one in registered(runtime.database.reader))
 
 
 def root_of(runtime: Runtime, stack_id: str) -> str:

@@ -63,7 +63,14 @@ def plan_lines(plan: Json, *, expand: bool = False) -> Iterator[Text]:
     if not plan["has_changes"]:
         yield Text(f"No changes: {name} already matches.")
         return
-    yield Text(name, "bold")
+    yield from change_lines(plan, expand=expand)
+    yield Text()
+    yield from summary_lines(plan["summary"])
+    yield from advice_lines(plan)
+
+
+def change_lines(plan: Json, *, expand: bool) -> Iterator[Text]:
+    yield Text(one_line(plan["stack_name"]), "bold")
     yield from _branches([[("", node)] for node in _tree(plan["resources"])], "", expand)
     if plan["outputs"]:
         yield Text("\nOutputs", "bold")
@@ -72,9 +79,6 @@ def plan_lines(plan: Json, *, expand: bool = False) -> Iterator[Text]:
                 first, *rest = describe(leaf, is_new=one["before"] is None, whole=expand)
                 doubt = "" if one["certain"] else "  may change"
                 yield from _indented("  ", [first.append(doubt, "cyan"), *rest])
-    yield Text()
-    yield from summary_lines(plan["summary"])
-    yield from _advice(plan)
 
 
 def consent_needed(plan: Json) -> list[str]:
@@ -83,7 +87,7 @@ def consent_needed(plan: Json) -> list[str]:
     return [word for path in dict.fromkeys(lost) for word in ("--destroy-data", path)]
 
 
-def _advice(plan: Json) -> Iterator[Text]:
+def advice_lines(plan: Json) -> Iterator[Text]:
     if plan.get("stack_is_nested"):
         yield Text("\nThis stack is nested, and its parent's next update undoes what is changed here.", "yellow")
     if renames := plan.get("suggested_renames"):

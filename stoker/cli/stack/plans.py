@@ -1,5 +1,6 @@
 """`stoker stack plan`, `apply` and `plans`."""
 
+from enum import StrEnum
 from functools import partial
 from typing import Annotated
 
@@ -9,6 +10,7 @@ from typer import Argument, Option
 from stoker.cli.connection import Format, Formatted, OperationCommands, command_line, confirm_done, print_json
 from stoker.cli.options import FOUND_CHANGES, DestroyData, Expand, Imports, Renames, Stack, Wait, WithDetailedExitCode
 from stoker.cli.output import render
+from stoker.cli.output.markdown import plan_markdown
 from stoker.cli.output.plan import consent_needed, plan_lines, tally
 from stoker.cli.output.waiting import carry_out
 from stoker.cli.request import Update, parse_pairs
@@ -20,6 +22,14 @@ commands = OperationCommands()
 saved = OperationCommands(help="List, show and discard saved plans.", no_args_is_help=True)
 commands.add_typer(saved, name="plans")
 
+
+class PlanFormat(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    MARKDOWN = "markdown"
+
+
+PlanFormatted = Annotated[PlanFormat, Option("--format", "-f", help="How to print it. Markdown suits a pull request.")]
 PlanId = Annotated[str, Argument(help="As `stoker stack plan --save` printed it.")]
 
 
@@ -35,7 +45,7 @@ def plan(
         bool, Option("--detailed-exitcode", help="Exit with 0 for no changes, 1 for an error and 2 for changes.")
     ] = False,
     expand: Expand = False,
-    output: Formatted = Format.TABLE,
+    output: PlanFormatted = PlanFormat.TABLE,
 ) -> None:
     """Show what an update would do, and change nothing.
 
@@ -96,7 +106,7 @@ def _row(saved_plan: Json) -> tuple[str, ...]:
 
 @saved.command()
 def show(
-    client: Client, stack: Stack, plan_id: PlanId, expand: Expand = False, output: Formatted = Format.TABLE
+    client: Client, stack: Stack, plan_id: PlanId, expand: Expand = False, output: PlanFormatted = PlanFormat.TABLE
 ) -> None:
     """Show a saved plan."""
     _print(client, client.get(_path(_owner(client, stack, plan_id), plan_id), "plan"), output, expand)
@@ -122,15 +132,22 @@ def _path(stack: StackRef | None, plan_id: str) -> str:
     return f"{stack.path if stack else ''}/plans/{segment(plan_id)}"
 
 
-def _print(client: Client, made: Json, output: Format, expand: bool) -> None:
-    if output is Format.JSON:
+def _print(client: Client, made: Json, output: PlanFormat, expand: bool) -> None:
+    if output is PlanFormat.JSON:
         print_json(made)
         return
+    outdated = (
+        "The stack has changed since this plan was made, so it cannot be applied." if made.get("outdated") else ""
+    )
+    applying = ""
+    if made["id"] and not (outdated or made["summary"]["errors"]):
+        words = ("stack", "apply", made["stack_name"], made["id"])
+        # A comment has no room for a long list of consents, and its advice has them already.
+        applying = command_line(client, *words, *consent_needed(made) * (output is PlanFormat.TABLE), "--wait")
+    if output is PlanFormat.MARKDOWN:
+        notes = filter(None, (client.caveat, outdated, applying and f"Saved. To carry it out: {applying}"))
+        typer.echo(plan_markdown(made, notes=list(notes), expand=expand))
+        return
     render.show_lines(plan_lines(made, expand=expand))
-    if made.get("outdated"):
-        typer.echo("\nThe stack has changed since this plan was made, so it cannot be applied.")
-    elif made["id"] and not made["summary"]["errors"]:
-        applying = command_line(
-            client, "stack", "apply", made["stack_name"], made["id"], *consent_needed(made), "--wait"
-        )
-        typer.echo(f"\nSaved. To carry it out:\n  {applying}")
+    if outdated or applying:
+        typer.echo(f"\n{outdated}" if outdated else f"\nSaved. To carry it out:\n  {applying}")

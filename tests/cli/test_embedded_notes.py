@@ -1,0 +1,33 @@
+"""What `--embedded` says and refuses. tests/e2e/test_embedded_commands.py has it at work."""
+
+from app.service.inspect.unattended import Need, needs_of
+from app.service.requests.compose import StackRequest
+from tests.support.groups import indexed_group, scaling_group, site
+from tests.support.world import ADMIN, as_files, hot, resource
+
+
+def needs(world, template, **request):
+    return needs_of(world.stack_commands.validate(ADMIN, StackRequest(template=template, **request)))
+
+
+def test_what_needs_a_lasting_server_is_found_at_any_depth(world):
+    group = {"get_resource": "web"}
+    inner = site(
+        scaling_group(group={"self_healing": {}}),
+        nightly=resource("Stoker::ScheduledAction", group=group),
+        tracking=resource("Stoker::TargetTracking", group=group),
+    )
+    assert needs(world, hot({"inner": resource("inner.yaml")}), files=as_files(inner=inner)) == {
+        Need.HEALING: ["web"],
+        Need.SIGNALS: ["up", "down"],
+        Need.SCHEDULES: ["nightly"],
+        Need.METRICS: ["tracking"],
+    }
+    assert needs(world, hot({"web": indexed_group(rolling={"max_batch_size": 1})})) == {}
+
+
+def test_it_makes_no_key_for_a_shared_database_and_takes_no_url(stoker, monkeypatch, tmp_path):
+    monkeypatch.setenv("STOKER_DATABASE_URL", f"sqlite:///{tmp_path}/shared.db")
+    assert "set STOKER_SECRET_KEY" in stoker.refused("stack list --embedded")
+    assert "does not take --url" in stoker.refused("stack list --embedded --url http://127.0.0.1:1")
+    assert not (tmp_path / "shared.db").exists()
