@@ -4,35 +4,13 @@ import itertools
 import os
 import socket
 from collections.abc import Callable, Mapping, Sequence
+from typing import get_args
 
 from app.engine.features import converge, drift, signals, webhooks
 from app.engine.runtime.runtime import Runtime, log
 from app.engine.steps import credentials, drain, duplicates, probe, propagate, refresh, resource, stack, upkeep
-from app.state.payloads import (
-    Apply,
-    Check,
-    Delete,
-    Deliver,
-    Drain,
-    DriftSchedule,
-    FindDuplicates,
-    Narrow,
-    Payload,
-    Plan,
-    Probe,
-    Propagate,
-    PushMetadata,
-    ReadDrift,
-    Reconcile,
-    Redelegate,
-    Refresh,
-    Release,
-    Resume,
-    Snapshot,
-    Suspend,
-    Task,
-    Timeout,
-)
+from app.state import payloads
+from app.state.payloads import Payload, Task
 from app.store.db import frozen
 from app.store.db.errors import DiskFull
 from app.store.queries import resources, steps
@@ -40,27 +18,27 @@ from app.store.schema.rows import StepRow
 
 Runner = Callable[[Runtime, StepRow, float], None]  # it gets the claimed step and the database's time
 _RUNNERS: Mapping[type[Payload], Runner] = {
-    **dict.fromkeys((Apply, Delete, Suspend, Resume, Snapshot, Check, Reconcile), resource.run),
-    Probe: probe.run,
-    Drain: drain.run,
-    ReadDrift: drift.read,
-    Refresh: refresh.run,
-    **dict.fromkeys((PushMetadata, Redelegate), upkeep.run),
-    Plan: stack.plan,
-    Timeout: stack.time_out,
-    DriftSchedule: drift.fire,
-    Propagate: propagate.run,
-    FindDuplicates: duplicates.run,
-    Release: credentials.release,
-    Narrow: credentials.narrow,
-    Deliver: webhooks.run,
+    **dict.fromkeys((payloads.Apply, *get_args(payloads.RowAction), payloads.Reconcile), resource.run),
+    payloads.Probe: probe.run,
+    payloads.Drain: drain.run,
+    payloads.ReadDrift: drift.read,
+    payloads.Refresh: refresh.run,
+    **dict.fromkeys((payloads.PushMetadata, payloads.Redelegate), upkeep.run),
+    payloads.Plan: stack.plan,
+    payloads.Timeout: stack.time_out,
+    payloads.DriftSchedule: drift.fire,
+    payloads.Propagate: propagate.run,
+    payloads.FindDuplicates: duplicates.run,
+    payloads.Release: credentials.release,
+    payloads.Narrow: credentials.narrow,
+    payloads.Deliver: webhooks.run,
 }
 # Behind a backlog a late step is most likely queued and not lost; publishing it again would only lengthen the queue.
 _PATIENCE_WHEN_BUSY = 120.0
 
 
 def _runner(payload: Payload) -> Runner:
-    return converge.run if isinstance(payload, Plan) and payload.converge else _RUNNERS[type(payload)]
+    return converge.run if isinstance(payload, payloads.Plan) and payload.converge else _RUNNERS[type(payload)]
 
 
 class Engine:

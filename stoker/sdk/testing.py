@@ -29,7 +29,7 @@ from app.service.stacks import transfer
 from app.service.stacks.commands import StackCommands
 from app.store.db.connection import Database
 from app.store.keyring import Keyring
-from app.store.queries import backlog, listings, resources, stacks
+from app.store.queries import listings, resources, stacks, steps
 from app.store.schema.rows import EventRow, ResourceRow, StackRow
 from app.template.diagnostics import TemplateError
 
@@ -123,7 +123,7 @@ class World:
         """Run the next task or sweep that falls before `until`. False if there is none."""
         message_at = self.queue[0][0] if self.queue else inf
         if message_at > self.now:
-            publish_at = backlog.earliest_publish(self.database.reader)
+            publish_at = steps.earliest_publish(self.database.reader)
             sweep_at = inf if publish_at is None else max(publish_at + SWEEP_SECONDS / 2, self.now)
             if min(sweep_at, message_at) >= until:
                 return False
@@ -157,7 +157,7 @@ class World:
         raise AssertionError("the engine keeps running tasks and gets nowhere")
 
     def run_until_idle(self) -> None:
-        self.run_until(lambda: backlog.is_empty(self.database.reader))
+        self.run_until(lambda: steps.is_empty(self.database.reader))
 
     def stack(self, stack_id: str) -> "Stack":
         return Stack(self, stack_id)

@@ -251,5 +251,5 @@ def test_only_the_latest_claim_can_lock_its_step(world):
     world.now += 16
     second, _ = steps.claim(writer, message.step_id, message.task, "other", 15, ticket=2)
 
-    assert steps.lock(writer, first) is None and steps.reschedule(writer, first, 0) is None
+    assert steps.lock(writer, first) is None and steps.reschedule(writer, first, 0) == []
     assert steps.lock(writer, second).takeovers == 1

@@ -3,7 +3,8 @@ import yaml
 
 from app.template.diagnostics import TemplateError
 from app.template.model.template import parse_template
-from app.template.model.versions import DIALECTS, function_reference, functions_of, template_versions
+from app.template.model.versions import DIALECTS, functions_of, template_versions
+from tools.docs.functions import function_reference
 
 SHARED = "Ref Fn::GetAZs Fn::Join Fn::Split Fn::Replace Fn::Base64 Fn::MemberListToMap Fn::ResourceFacade"
 HOT = "get_param get_resource get_attr get_file list_join str_replace resource_facade"

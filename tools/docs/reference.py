@@ -9,8 +9,9 @@ from app.contract import Json, OnChange, Property, ResourceType, Schema
 from app.resources import builtin_catalog
 from app.resources.local import local_types
 from app.resources.missing import missing_types
-from app.template.model.versions import DIALECTS, function_reference
+from app.template.model.versions import DIALECTS
 from tools.docs.diagrams import with_fresh_diagrams
+from tools.docs.functions import function_reference
 from tools.docs.manual import command_blocks
 
 _GENERATED = "`./dev docs` generates this page from the code."

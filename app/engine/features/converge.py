@@ -23,14 +23,14 @@ def run(runtime: Runtime, step: StepRow, now: float) -> None:
             return
         root = tx.stack(step.root_id)
         if steps.any_in_tree(tx.session, root.id, ReadDrift):  # its own check, or one from before the request
-            tx.due += steps.reschedule(tx.session, locked, _SAFETY_POLL_SECONDS) or []
+            tx.due += steps.reschedule(tx.session, locked, _SAFETY_POLL_SECONDS)
         elif plan.converge is Converge.ASKED:
             drift.begin(tx, root, repair=False)
-            tx.due += steps.reschedule(tx.session, locked, 0, payload=replace(plan, converge=Converge.READING)) or []
+            tx.due += steps.reschedule(tx.session, locked, 0, payload=replace(plan, converge=Converge.READING))
         elif failure := _take_findings(tx, root):
             lifecycle.finish_step(tx, locked, failure)
         else:
-            tx.due += steps.reschedule(tx.session, locked, 0, payload=replace(plan, converge=None)) or []
+            tx.due += steps.reschedule(tx.session, locked, 0, payload=replace(plan, converge=None))
 
 
 def _take_findings(tx: Transaction, root: StackRow) -> ResourceFailed | None:

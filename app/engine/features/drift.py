@@ -97,7 +97,7 @@ def read(runtime: Runtime, step: StepRow, now: float) -> None:
     if row is not None and _as_seen(row, step.payload_as(ReadDrift).seen):
         ctx = StepContext(reader, row, now, step)
         if isinstance(found := _look(ctx, step), Later):
-            runtime.publish(commit.postpone(runtime.database.writer, ctx, step, found) or [])
+            runtime.publish(commit.postpone(runtime.database.writer, ctx, step, found))
             return
         finding = drift_findings.of(ctx, found)
     with runtime.transaction(step.root_id) as tx:

@@ -78,7 +78,7 @@ def run(runtime: Runtime, step: StepRow, now: float) -> None:
         if done == len(pending) < _EVENTS_PER_STEP:
             steps.remove(tx.session, [step.id])
         else:
-            tx.due += steps.reschedule(tx.session, step, pause, polls=failures) or []
+            tx.due += steps.reschedule(tx.session, step, pause, polls=failures)
 
 
 def _send(runtime: Runtime, step: StepRow, sink: SinkRow, pending: list[EventRow], now: float) -> tuple[int, bool]:

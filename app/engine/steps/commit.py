@@ -6,7 +6,7 @@ from app.contract import Action, Claiming, ResourceFailed, Status
 from app.contract.names import shortened
 from app.engine.decide.next_action import STATE_CHANGED, Act, DeleteFirst, Keep, Pause, Refuse, Unprotect, pending_hook
 from app.engine.model.steps import apply_options, intended_action, label_of, new_step
-from app.engine.operations import claim_index, health, lifecycle
+from app.engine.operations import health, lifecycle
 from app.engine.operations.abandon import abandon_stack
 from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Transaction
@@ -114,14 +114,15 @@ def record(
     if outcome_unknown and (step.takeovers or not (ctx.row.outcome_unknown and isinstance(outcome, Later))):
         duplicates.look_later(tx, ctx.stack_ref, row)
     if isinstance(ctx.resource_type, Claiming) and row.role in (Role.CURRENT, Role.SUPERSEDED):
-        claim_index.update(tx, ctx.reader.resource(row))
+        keys = {tx.runtime.keyring.digest(one) for one in ctx.reader.resource(row).claims}
+        claims.put(tx.session, step.root_id, row.id, keys)
     step = step._replace(resource_id=row.id)
     if locked.held_since is not None:
         lifecycle.credit_holds(tx, step.root_id)
 
     if isinstance(outcome, Later):
         # First, so that a nested stack that completes in this very transaction wakes the step.
-        tx.due += postpone(tx.session, ctx, step, outcome) or []
+        tx.due += postpone(tx.session, ctx, step, outcome)
         ctx.take_effect(tx, row)
         return
     ctx.take_effect(tx, row)
@@ -164,7 +165,7 @@ def _spread(tx: Transaction, row: ResourceRow, step: StepRow, failed: Failed) ->
         lifecycle.interrupt(tx, child, step.stop_reason or failed.failure.message)
 
 
-def postpone(session: Session, ctx: StepContext, step: StepRow, later: Later) -> list[Due] | None:
+def postpone(session: Session, ctx: StepContext, step: StepRow, later: Later) -> list[Due]:
     delay = later.delay if step.deadline is None else max(0.0, min(later.delay, step.deadline - ctx.now))
     state = None if later.state is None else ctx.reader.runtime.keyring.encrypt(later.state)
     values: dict[str, Any] = {"task": _task(step, later.event), "encrypted_state": state, "polls": later.polls}
@@ -254,7 +255,7 @@ def keep(tx: Transaction, step: StepRow, intent: Keep) -> None:
 
 def unprotect(tx: Transaction, step: StepRow, intent: Unprotect) -> None:
     resources.change(tx.session, intent.row.id, protected=False)
-    tx.due += steps.reschedule(tx.session, step, 0) or []
+    tx.due += steps.reschedule(tx.session, step, 0)
 
 
 def delete_first(tx: Transaction, reader: Reader, step: StepRow, intent: DeleteFirst) -> None:
@@ -279,7 +280,7 @@ def pause(tx: Transaction, reader: Reader, step: StepRow, intent: Pause) -> None
         text = f"{action} paused until Hook {intent.hook} is cleared"
         tx.resource_event(reader.stack_ref(step.stack_id), intent.row, text)
     seconds, polls = (_PAUSE_SECONDS, step.polls) if intent.seconds is None else (intent.seconds, step.polls + 1)
-    tx.due += steps.reschedule(tx.session, step, seconds, hook=intent.hook, polls=polls) or []
+    tx.due += steps.reschedule(tx.session, step, seconds, hook=intent.hook, polls=polls)
 
 
 def after_hook(tx: Transaction, reader: Reader, step: StepRow) -> None:

@@ -23,7 +23,7 @@ def narrow(runtime: Runtime, step: StepRow, now: float) -> None:
         root = tx.stack(step.root_id)
         is_that_update = (root.action, root.definition_id) == (Action.UPDATE, payload.definition_id)
         if is_that_update and root.status == Status.IN_PROGRESS:
-            tx.due += steps.reschedule(tx.session, step, SECONDS_BETWEEN_TRIES) or []
+            tx.due += steps.reschedule(tx.session, step, SECONDS_BETWEEN_TRIES)
         elif steps.lock(tx.session, step) is not None:
             steps.remove(tx.session, [step.id])
             successor, present, key = (
@@ -51,7 +51,7 @@ def release(runtime: Runtime, step: StepRow, now: float) -> None:
         done = tries >= _MOST_TRIES
     with runtime.transaction(step.root_id) as tx:
         if not done:
-            tx.due += steps.reschedule(tx.session, step, SECONDS_BETWEEN_TRIES, polls=tries) or []
+            tx.due += steps.reschedule(tx.session, step, SECONDS_BETWEEN_TRIES, polls=tries)
         elif steps.lock(tx.session, step) is not None:
             steps.remove(tx.session, [step.id])
             if last:

@@ -22,6 +22,6 @@ def run(runtime: Runtime, step: StepRow, now: float) -> None:
         if ctx:
             ctx.take_effect(tx, ctx.row)
         if ctx and isinstance(outcome, invoke.Later):
-            tx.due += commit.postpone(tx.session, ctx, step, outcome) or []
+            tx.due += commit.postpone(tx.session, ctx, step, outcome)
         else:
             steps.remove(tx.session, [step.id])

@@ -62,7 +62,7 @@ def run(runtime: Runtime, step: StepRow, now: float) -> None:
         named = steps.named(tx.session, copy.stack_id, copy.name)
         undecided = any(other.action == Action.CREATE and other.task == Task.ACTION for other in named)
         if undecided or not looked:  # a step that took over, or a replacement, may yet pick one as its own
-            tx.due += steps.reschedule(tx.session, step, runtime.settings.lease_seconds, polls=step.polls + 1) or []
+            tx.due += steps.reschedule(tx.session, step, runtime.settings.lease_seconds, polls=step.polls + 1)
             return
         steps.remove(tx.session, [step.id])
         row = resources.get(tx.session, copy.id)

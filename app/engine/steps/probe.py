@@ -22,7 +22,7 @@ def run(runtime: Runtime, step: StepRow, now: float) -> None:
         if step.takeovers >= MOST_TAKEOVERS or now >= (step.deadline or 0):
             reading = Reading(Health.UNKNOWN, now, "The probe did not finish.")
         elif isinstance(found := readings.take(ctx, step, readings.FOR_A_PROBE), Later):
-            runtime.publish(commit.postpone(runtime.database.writer, ctx, step, found) or [])
+            runtime.publish(commit.postpone(runtime.database.writer, ctx, step, found))
             return
         elif found.reading.health is not Health.HEALTHY or row.reading or row.status == Status.FAILED:
             reading = found.reading

@@ -92,7 +92,7 @@ def _try_again(tx: Transaction, step: StepRow, row: ResourceRow, *, holding: boo
     """Without `holding`, what waits for it goes ahead, and it carries on alone."""
     delay, polls = poll_delay(step.polls + 1, tx.runtime.random.random()), step.polls + 1
     if holding or step.deadline is None:
-        tx.due += steps.reschedule(tx.session, step, delay, polls=polls, started_at=step.started_at) or []
+        tx.due += steps.reschedule(tx.session, step, delay, polls=polls, started_at=step.started_at)
         return
     lifecycle.finish_step(tx, step)
     again = refreshes.new_refresh(Reader(tx.runtime, tx.session), row, step.payload_as(Refresh).since)

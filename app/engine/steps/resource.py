@@ -76,7 +76,7 @@ def _look(reader: Reader, step: StepRow, intent: Look, now: float) -> None:
         if found.reading and (row := resources.get(tx.session, intent.row.id)):
             health.observe(tx, row, found.reading)
         if isinstance(found, Later):
-            tx.due += commit.postpone(tx.session, ctx, step, found) or []
+            tx.due += commit.postpone(tx.session, ctx, step, found)
             return
         if intent.needs_an_answer and not found.reading.is_conclusive:
             failure = Unreadable(f"{found.reading.summary} It was left as it is.")
@@ -158,7 +158,7 @@ def _commit(ctx: StepContext, step: StepRow, outcome: Outcome, intent: Act | Non
     )
     if isinstance(outcome, Later) and not more_to_record:
         # Only the step changes, so the root stays unlocked. A stack's check that was woken meanwhile is simply redone.
-        runtime.publish(commit.postpone(runtime.database.writer, ctx, step, outcome) or [])
+        runtime.publish(commit.postpone(runtime.database.writer, ctx, step, outcome))
         return
     with runtime.transaction(step.root_id) as tx:
         # What was decided from stored rows alone is out of date if they changed, and costs nothing to decide again.
@@ -185,6 +185,6 @@ def _unless_woken(runtime: Runtime, step: StepRow, record: Callable[[Transaction
 def _lock_unless_woken(tx: Transaction, step: StepRow) -> StepRow | None:
     locked = steps.lock(tx.session, step)
     if locked is not None and locked.wakes != step.wakes:
-        tx.due += steps.reschedule(tx.session, step, 0) or []
+        tx.due += steps.reschedule(tx.session, step, 0)
         return None
     return locked

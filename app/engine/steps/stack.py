@@ -34,7 +34,7 @@ def time_out(runtime: Runtime, step: StepRow, now: float) -> None:
         lifecycle.credit_holds(tx, step.root_id)
         stack = tx.stack(step.stack_id)
         if stack.deadline is not None and stack.deadline > tx.now:
-            tx.due += steps.reschedule(tx.session, step, max(1.0, stack.deadline - tx.now)) or []
+            tx.due += steps.reschedule(tx.session, step, max(1.0, stack.deadline - tx.now))
             return
         cause = ResourceFailed(f"Stack {stack.action} timed out", kind="Timeout")
         lifecycle.fail(tx, stack, "Timed out", cause, stop="the stack timed out")
@@ -44,7 +44,7 @@ def plan(runtime: Runtime, step: StepRow, now: float) -> None:
     reader = Reader(runtime)
     stack_ref = reader.stack_ref(step.stack_id)
     if stack_ref.depth == 0 and steps.any_awaited_refresh(reader.session, step.root_id):  # of an earlier operation
-        runtime.publish(steps.reschedule(runtime.database.writer, step, _SECONDS_FOR_A_REFRESH) or [])
+        runtime.publish(steps.reschedule(runtime.database.writer, step, _SECONDS_FOR_A_REFRESH))
         return
     compiled = reader.compiled(step.definition_id, stack_ref) if step.definition_id else None
     # A plan that keeps killing its worker is left to the resources' own steps, which fail one by one.
@@ -60,7 +60,7 @@ def plan(runtime: Runtime, step: StepRow, now: float) -> None:
         sound = {row.id for row in rows if row.current and row.status == Status.COMPLETE}
         sound -= {row.id for row in rows if row.needs_repair}
         if any(row.id not in sound for row in kept.values()):  # one was marked unhealthy since it was read
-            tx.due += steps.reschedule(tx.session, locked, 0) or []
+            tx.due += steps.reschedule(tx.session, locked, 0)
             return
         leaving, purpose = {row.name for row in rows if row.name not in specs}, step.payload_as(Plan).purpose
         if refusal := _refusal_to_remove(Reader(runtime, tx.session), stack.id, leaving, purpose):
@@ -114,7 +114,7 @@ def _rename(tx: Transaction, step: StepRow, stack: StackRow, specs: Mapping[str,
         lifecycle.finish_step(tx, step, ResourceFailed(why_ambiguous(old, new), path=(new,)))
         return False
     if declared.pending.keys() & renames.busy_names(tx.session, stack.id):
-        tx.due += steps.reschedule(tx.session, step, _SECONDS_FOR_AN_ACTION) or []
+        tx.due += steps.reschedule(tx.session, step, _SECONDS_FOR_AN_ACTION)
         return False
     renames.carry_out(tx, stack.id, declared.pending)
     return True

@@ -32,7 +32,7 @@ def run(runtime: Runtime, step: StepRow, now: float) -> None:
             _after_failure(tx, locked, ctx, error)
         elif not is_its_turn or (latest.updated_at, latest.applied) != (ctx.row.updated_at, ctx.row.applied):
             delay = poll_delay(step.polls + 1, runtime.random.random())
-            tx.due += steps.reschedule(tx.session, locked, delay, polls=step.polls + 1) or []
+            tx.due += steps.reschedule(tx.session, locked, delay, polls=step.polls + 1)
         else:
             steps.remove(tx.session, [step.id])
 
@@ -60,7 +60,7 @@ def _call(ctx: StepContext, step: StepRow) -> Exception | None:
 def _after_failure(tx: Transaction, step: StepRow, ctx: StepContext, error: Exception) -> None:
     """`started_at` is when it first failed. A later step of the same kind does all that this one would."""
     if isinstance(error, Retry) and error.after == 0:
-        tx.due += steps.reschedule(tx.session, step, 0) or []
+        tx.due += steps.reschedule(tx.session, step, 0)
         return
     if step.started_at is None or step.takeovers >= MOST_TAKEOVERS:
         why = ctx.masked(str(error) or type(error).__name__)[: invoke.LONGEST_REASON]
@@ -71,4 +71,4 @@ def _after_failure(tx: Transaction, step: StepRow, ctx: StepContext, error: Exce
         return
     since = step.started_at or tx.now
     delay = min(max((tx.now - since) / 5, 1.0), _LONGEST_PAUSE_SECONDS)
-    tx.due += steps.reschedule(tx.session, step, delay, started_at=since) or []
+    tx.due += steps.reschedule(tx.session, step, delay, started_at=since)

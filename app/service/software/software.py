@@ -14,7 +14,7 @@ from app.resources.software.records import CONFIG, DEPLOYMENT
 from app.service import redaction
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Conflict, Forbidden, NotFound
-from app.store.queries import document_listings, documents, steps
+from app.store.queries import documents, steps
 from app.store.queries.listings import Page
 from app.store.schema.rows import storable
 from app.template.values import Json
@@ -28,7 +28,7 @@ _DEPLOYMENT_FIELDS = ("server_id", "config_id", "input_values", "output_values",
 def list_configs(runtime: Runtime, caller: Caller, page: Page, *, everyones: bool = False) -> list[Shown]:
     if everyones and not caller.admin:
         raise Forbidden("You are not authorized to use software_configs:global_index.")
-    rows = document_listings.page_of(runtime.database.reader, None if everyones else caller.project, CONFIG, page)
+    rows = documents.page_of(runtime.database.reader, None if everyones else caller.project, CONFIG, page)
     whole = ((records.shown(decrypted(runtime.keyring, row)), row.project) for row in rows)
     return [{key: one[key] for key in _SUMMARY} | ({"project": owner} if everyones else {}) for one, owner in whole]
 
@@ -58,7 +58,7 @@ def create_config(runtime: Runtime, caller: Caller, fields: Mapping[str, Json]) 
 def delete_config(runtime: Runtime, caller: Caller, config_id: str) -> None:
     with _transaction(runtime) as tx:
         _hold(tx, caller, CONFIG, config_id)
-        deployments = document_listings.page_of(tx.session, caller.project, DEPLOYMENT, Page())
+        deployments = documents.page_of(tx.session, caller.project, DEPLOYMENT, Page())
         if any(runtime.keyring.decrypt(row.body)["config_id"] == config_id for row in deployments):
             message = f"Software config with id {config_id} can not be deleted as it is referenced."
             raise Conflict(message, "InvalidRestrictedAction")
@@ -66,7 +66,7 @@ def delete_config(runtime: Runtime, caller: Caller, config_id: str) -> None:
 
 
 def list_deployments(runtime: Runtime, caller: Caller, page: Page, server_id: str | None = None) -> list[Shown]:
-    rows = document_listings.page_of(runtime.database.reader, caller.project, DEPLOYMENT, page, server_id)
+    rows = documents.page_of(runtime.database.reader, caller.project, DEPLOYMENT, page, server_id)
     shown = (records.shown(decrypted(runtime.keyring, row)) for row in rows)
     return list(map(redaction.software_deployment, shown) if caller.read_only else shown)
 
@@ -126,7 +126,7 @@ def _transaction(runtime: Runtime, *root_ids: str) -> Iterator[Transaction]:
 
 
 def _hold(tx: Transaction, caller: Caller, kind: str, document_id: str) -> Document:
-    if (row := document_listings.hold(tx.session, caller.project, kind, storable(document_id))) is None:
+    if (row := documents.hold(tx.session, caller.project, kind, storable(document_id))) is None:
         raise _not_found(kind, document_id)
     return decrypted(tx.runtime.keyring, row)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, exists, insert, select, update
 
 from app.store.db.connection import NOW, Session
+from app.store.queries.listings import Page, paged
 from app.store.schema.rows import columns
 from app.store.schema.tables import documents, resources
 
@@ -29,10 +30,10 @@ class Heading(NamedTuple):
 
 _c = documents.c
 _HEADINGS = select(_c.id, _c.key, _c.updated_at).where(_c.kind == bindparam("of_kind")).order_by(_c.created_at)
-SELECT = select(*columns(documents, DocumentRow._fields))
+_SELECT = select(*columns(documents, DocumentRow._fields))
 _THIS = (_c.kind == bindparam("of_kind"), _c.id == bindparam("document"))
-_GET = SELECT.where(*_THIS)
-_FIND = SELECT.where(
+_GET = _SELECT.where(*_THIS)
+_FIND = _SELECT.where(
     _c.project == bindparam("in_project"), _c.kind == bindparam("of_kind"), _c.key == bindparam("by_key")
 ).order_by(_c.created_at, _c.id)
 _UPDATE = update(documents).where(*_THIS).returning(_c.id)
@@ -50,6 +51,20 @@ def get(session: Session, kind: str, document_id: str) -> DocumentRow | None:
 
 def find(session: Session, project: str, kind: str, key: str) -> list[DocumentRow]:
     return list(map(DocumentRow._make, session.run(_FIND, {"in_project": project, "of_kind": kind, "by_key": key})))
+
+
+def hold(session: Session, project: str, kind: str, document_id: str) -> DocumentRow | None:
+    """Nobody else changes or removes it until the transaction ends."""
+    statement = _SELECT.where(_c.project == project, _c.kind == kind, _c.id == document_id).with_for_update()
+    return next(map(DocumentRow._make, session.run(statement)), None)
+
+
+def page_of(session: Session, project: str | None, kind: str, page: Page, key: str | None = None) -> list[DocumentRow]:
+    """In order of creation. With no project, those of every project."""
+    mine, order = [_c.kind == kind, *([] if project is None else [_c.project == project])], (_c.created_at, _c.id)
+    marked = session.run(select(*order).where(*mine, _c.id == page.marker)) if page.marker else ()
+    statement = _SELECT.where(*mine, *([] if key is None else [_c.key == key]))
+    return list(map(DocumentRow._make, session.run(paged(statement, order, next(iter(marked), None), page))))
 
 
 def put(session: Session, row: DocumentRow) -> None:

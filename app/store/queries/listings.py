@@ -94,7 +94,7 @@ def stack_page(session: Session, query: StackQuery, page: Page) -> list[StackRow
     keys = [key for name in dict.fromkeys([*page.sort_keys, "created_at"]) for key in _STACK_ORDER[name]]
     keys.append(stacks.c.id)
     marked = session.run(select(*keys).where(stacks.c.id == page.marker)) if page.marker else ()
-    statement = _paged(SELECT_STACKS.where(*_stack_conditions(query)), keys, next(iter(marked), None), page)
+    statement = paged(SELECT_STACKS.where(*_stack_conditions(query)), keys, next(iter(marked), None), page)
     return list(map(StackRow._make, session.run(statement)))
 
 
@@ -199,7 +199,7 @@ def event_page(
     keys = [events.c[key] for key in dict.fromkeys([*page.sort_keys, "number"])]
     marker = select(*keys).where(events.c.root_id == top.root_id, events.c.number == after)
     marked = session.run(marker) if after is not None else ()
-    rows = session.run(_paged(statement, keys, next(iter(marked), None), page))
+    rows = session.run(paged(statement, keys, next(iter(marked), None), page))
     return [(EventRow._make(row[:-1]), row[-1]) for row in rows]
 
 
@@ -237,7 +237,7 @@ def _matching(table: Any, filters: Filters) -> list[ColumnElement[bool]]:
     ]
 
 
-def _paged(statement: Select[*tuple[Any, ...]], keys: Sequence[Any], marked: Sequence[Any] | None, page: Page) -> Any:
+def paged(statement: Select[*tuple[Any, ...]], keys: Sequence[Any], marked: Sequence[Any] | None, page: Page) -> Any:
     if marked is not None:
         position = tuple_(*keys)
         statement = statement.where(position < tuple(marked) if page.descending else position > tuple(marked))

@@ -204,13 +204,13 @@ def lock(session: Session, step: StepRow) -> StepRow | None:
     return next(map(from_row, session.run(_LOCK, {"step": step.id, "my_claim": step.claim})), None)
 
 
-def reschedule(session: Session, step: StepRow, delay: float, **values: Any) -> list[Due] | None:
-    """Give the step up until `delay` has passed, or at once if it was woken meanwhile. None if the lease was lost."""
+def reschedule(session: Session, step: StepRow, delay: float, **values: Any) -> list[Due]:
+    """Give the step up until `delay` has passed, or at once if it was woken meanwhile, unless the lease was lost."""
     published = delay <= HORIZON_SECONDS
     timing = {"delay": delay, "publish_in": _publish_in(delay), "is_published": published, "seen_wakes": step.wakes}
     rows = session.run(_RESCHEDULE, {"step": step.id, "my_claim": step.claim, **timing, **_to_columns(values)})
     if not rows:
-        return None
+        return []
     task, label, woken = rows[0]
     return [Due(step.id, task, label, step.root_id, 0.0 if woken else delay)] if woken or published else []
 
@@ -276,13 +276,12 @@ def timer(session: Session, stack_id: str, goal: type[P]) -> P | None:
 
 def any_but(session: Session, root_id: str, *goals: type[Payload]) -> bool:
     """Whether the tree has a step with another goal."""
-    in_tree = _c.stack_id.in_(select(stacks.c.id).where(stacks.c.root_id == root_id))
-    return bool(session.run(select(_c.id).where(in_tree, _c.goal.not_in([one.goal for one in goals])).limit(1)))
+    others = _c.goal.not_in([one.goal for one in goals])
+    return bool(session.run(select(_c.id).where(_IN_TREE, others).limit(1), {"root": root_id}))
 
 
 def any_in_tree(session: Session, root_id: str, goal: type[Payload]) -> bool:
-    in_tree = _c.stack_id.in_(select(stacks.c.id).where(stacks.c.root_id == root_id))
-    return bool(session.run(select(_c.id).where(in_tree, _c.goal == goal.goal).limit(1)))
+    return bool(session.run(select(_c.id).where(_IN_TREE, _c.goal == goal.goal).limit(1), {"root": root_id}))
 
 
 def any_awaited_refresh(session: Session, root_id: str) -> bool:
@@ -296,13 +295,22 @@ def any_about_to_claim(session: Session, root_id: str, implementation: str, but_
     )
     ready = _c.action.is_(None) & (_c.waiting == 0) & _c.hook.is_(None)
     building = _c.goal.in_((Apply.goal, Plan.goal)) & (ready | (_c.stack_id.not_in(but_in) & same_type.exists()))
-    in_tree = _c.stack_id.in_(select(stacks.c.id).where(stacks.c.root_id == root_id))
-    return bool(session.run(select(_c.id).where(in_tree, building).limit(1)))
+    return bool(session.run(select(_c.id).where(_IN_TREE, building).limit(1), {"root": root_id}))
 
 
 def earliest_hold(session: Session, root_id: str) -> float | None:
     since: float | None = session.run(_EARLIEST_HOLD, {"root": root_id})[0][0]
     return since
+
+
+def earliest_publish(session: Session) -> float | None:
+    """When the sweep will next find a step to publish."""
+    publish_at: float | None = session.run(select(func.min(_c.publish_at)))[0][0]
+    return publish_at
+
+
+def is_empty(session: Session) -> bool:
+    return not session.run(select(_c.id).limit(1))
 
 
 def of_stack(session: Session, stack_id: str) -> list[StepRow]:
