@@ -7,7 +7,7 @@ from app.contract import Kind, NestedStack, Property, ResourceType, Schema
 from app.contract.catalog import TEMPLATE, Catalog
 from app.template.model.constraints import AllowedValues
 from app.template.model.parameters import TYPE_NAMES
-from app.template.model.versions import DIALECTS, HOT_KEY, function_reference
+from app.template.model.versions import DIALECTS, HOT_KEY, NEWEST_FUNCTIONS
 from app.template.values import Json
 
 _HOT = [dialect for dialect in DIALECTS if dialect.is_hot]
@@ -63,7 +63,7 @@ def _map_of(values: Json) -> dict[str, Json]:
 
 
 def _function() -> dict[str, Json]:
-    known = {one.name: {"description": one.summary} for one in function_reference()}
+    known = {name: {"description": one.summary} for name, one in NEWEST_FUNCTIONS.items()}
     return _closed(known) | {"minProperties": 1, "maxProperties": 1}
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from app.template.model.versions import DIALECTS
+from app.template.model.versions import DIALECTS, NEWEST_FUNCTIONS
 
 
 @dataclass(frozen=True)
@@ -17,14 +17,13 @@ class FunctionEntry:
 
 
 def function_reference() -> list[FunctionEntry]:
-    newest = {name: f for d in DIALECTS for name, f in {**d.condition_functions, **d.functions}.items()}
     return [
         FunctionEntry(
             name,
-            newest[name].summary,
-            newest[name].example,
+            NEWEST_FUNCTIONS[name].summary,
+            NEWEST_FUNCTIONS[name].example,
             tuple(d.date for d in DIALECTS if name in d.functions),
             tuple(d.date for d in DIALECTS if name in d.condition_functions),
         )
-        for name in sorted(newest, key=lambda name: (name[0].isupper(), name))
+        for name in sorted(NEWEST_FUNCTIONS, key=lambda name: (name[0].isupper(), name))
     ]

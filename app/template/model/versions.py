@@ -221,3 +221,6 @@ def functions_of(version: str, with_conditions: bool = False) -> list[dict[str, 
         return None
     functions = {**dialect.functions, **(dialect.condition_functions if with_conditions else {})}
     return [{"functions": name, "description": function.summary} for name, function in functions.items()]
+
+
+NEWEST_FUNCTIONS = {name: one for d in DIALECTS for name, one in {**d.condition_functions, **d.functions}.items()}
