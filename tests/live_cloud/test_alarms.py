@@ -114,7 +114,8 @@ def test_aodh_gets_a_trust_from_the_stacks_and_another_when_that_is_replaced(del
             wait_until(lambda: trusts_of_aodh(admin, other.id), 90, interval=0.5)
             assert first not in trusts_of_aodh(admin, user)
             wait_until(lambda: shown(cloud, stack)["alarm_actions"] == actions, 30, interval=0.5)
-            assert (shown(cloud, stack)["enabled"], stack.drift()) == (False, {})
+            assert shown(cloud, stack)["enabled"] is False
+            assert stack.act("resume").drift() == {}
             stack.delete()
             assert trusts_of_aodh(admin, other.id) == set()
     finally:

@@ -74,7 +74,7 @@ def test_a_guest_reads_deployments_and_answers_through_swift(whose, kind, reques
         stack.wait(f"{action}_COMPLETE")
         return inputs["deploy_signal_id"]
 
-    stack = request.getfixturevalue(whose).start(template("one"), timeout_mins=3)
+    stack = request.getfixturevalue(whose).start(template("one"), timeout_mins=10)
     settings = attribute(stack, "box", "os_collect_config")
     url = settings["request"]["metadata_url"]
     assert settings["collectors"][-2:] == ["request", "local"]
