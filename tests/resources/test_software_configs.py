@@ -5,6 +5,7 @@ from email import message_from_string
 import pytest
 import yaml
 
+from app.resources.software.records import CONFIG
 from app.store.schema import tables
 from app.template.diagnostics import TemplateError
 from tests.support.world import hot, resource
@@ -33,7 +34,7 @@ def test_a_change_makes_a_new_config_and_a_delete_leaves_none(world):
 
     stack.update(config("SoftwareConfig", config="two")).settle("UPDATE_COMPLETE")
     assert stack["c"].physical_id != first and stack.output("text") == "two"
-    assert world.count(tables.documents) == 1
+    assert world.count(tables.documents, tables.documents.c.kind == CONFIG) == 1
     stack.delete().settle("DELETE_COMPLETE")
     assert world.count(tables.documents) == 0
 

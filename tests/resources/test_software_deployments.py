@@ -5,6 +5,7 @@ import pytest
 from app.contract import InvalidSignal
 from app.engine.features import signals
 from app.engine.features.signals import NotNow
+from app.resources.software.records import CONFIG, DEPLOYMENT
 from app.store.schema import tables
 from app.template.diagnostics import TemplateError
 from tests.support.software import SCRIPT, answered, deploying, inputs_of, offered
@@ -89,7 +90,7 @@ def test_an_update_runs_it_again_only_if_something_changed(world):
     [second] = offered(world)
     assert stack["d"].physical_id == deployment and second["id"] != first["id"]
     assert (inputs_of(second)["word"], inputs_of(second)["deploy_action"]) == ("bye", "UPDATE")
-    assert world.count(tables.documents) == 3
+    assert world.count(tables.documents, tables.documents.c.kind.in_([CONFIG, DEPLOYMENT])) == 3
 
 
 def test_an_input_marked_replace_on_change_replaces_it(world):

@@ -45,8 +45,8 @@ class World(testing.World):
     def stack(self, stack_id):
         return Stack(self, stack_id)
 
-    def count(self, table):
-        return self.database.reader.run(select(func.count()).select_from(table))[0][0]
+    def count(self, table, *conditions):
+        return self.database.reader.run(select(func.count()).select_from(table).where(*conditions))[0][0]
 
 
 class Stack(testing.Stack):
