@@ -41,7 +41,7 @@ def test_the_help_of_the_stack_commands_loads_nothing_to_send_requests_with():
     result = stoker("stack", "--help", python=["-v"])
     loaded = set(re.findall(r"^import '([\w.]+)'", result.stderr, re.MULTILINE))
     assert "stoker.cli.stack.plans" in loaded
-    assert not loaded & {"app", "urllib3", "yaml"}
+    assert not loaded & {"app", "urllib3", "yaml", "rich.console", "rich.table", "rich.live"}
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from rich.console import Console, Group, RenderableType
-from rich.table import Table
 from rich.text import Text
 
 from stoker.cli.connection import Format, print_json
@@ -13,10 +12,16 @@ from stoker.client.http import Json
 from stoker.client.tree import Node
 from stoker.client.watch import Event
 
+if TYPE_CHECKING:  # these are slow to load, and a command's help does not need them
+    from rich.console import RenderableType
+    from rich.table import Table
+
 _BAR_WIDTH = 12
 
 
-def show(renderable: RenderableType) -> None:
+def show(renderable: "RenderableType") -> None:
+    from rich.console import Console
+
     console = Console()
     if console.is_terminal:
         console.print(renderable)
@@ -69,7 +74,9 @@ def status(name: str) -> Text:
     return Text(one_line(name), "green" if name.endswith("_COMPLETE") and "ROLLBACK" not in name else "yellow")
 
 
-def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> "Table":
+    from rich.table import Table
+
     grid = Table(box=None, pad_edge=False, header_style="bold", show_header=any(headings))
     for heading in headings:
         grid.add_column(heading, overflow="fold")
@@ -88,7 +95,9 @@ def output_rows(outputs: list[Json]) -> Iterator[tuple[str, object]]:
         yield one["output_key"], Text(one_line(f"error: {error}"), "red") if error else as_text(one.get("output_value"))
 
 
-def stack_details(stack: Json) -> RenderableType:
+def stack_details(stack: Json) -> "RenderableType":
+    from rich.console import Group
+
     facts = {
         "Name": stack["stack_name"],
         "ID": stack["id"],

@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 import typer
-from rich.console import Console, Group
-from rich.live import Live
 from rich.text import Text
 
 from stoker.cli.connection import Format, print_json
@@ -15,6 +14,9 @@ from stoker.cli.text import one_line
 from stoker.client.http import Client, Json, StackRef
 from stoker.client.watch import Snapshot, Watch
 from stoker.errors import StokerError
+
+if TYPE_CHECKING:  # it is slow to load, and a command's help does not need it
+    from rich.console import Console
 
 
 def carry_out(
@@ -54,6 +56,8 @@ def progress(client: Client, stack: StackRef, action: str, output: Format) -> Ca
 
     The result may be given `Watch.snapshots`'s `is_over`.
     """
+    from rich.console import Console
+
     # With JSON, progress goes to stderr, so that stdout holds one document.
     console = Console(stderr=output is Format.JSON)
     is_live = console.is_terminal and not console.is_dumb_terminal
@@ -102,7 +106,10 @@ def print_outputs(stack: Json) -> None:
         render.show(render.table(["OUTPUT", "VALUE"], render.output_rows(stack["outputs"])))
 
 
-def _draw_tree(snapshots: Iterator[Snapshot], holds: Holds, console: Console) -> Json:
+def _draw_tree(snapshots: Iterator[Snapshot], holds: Holds, console: "Console") -> Json:
+    from rich.console import Group
+    from rich.live import Live
+
     first_failure = None
     with Live(console=console, auto_refresh=False) as live:
         for snapshot in snapshots:
@@ -118,7 +125,7 @@ def _draw_tree(snapshots: Iterator[Snapshot], holds: Holds, console: Console) ->
     return snapshot.stack
 
 
-def _print_events(snapshots: Iterator[Snapshot], holds: Holds, console: Console) -> Json:
+def _print_events(snapshots: Iterator[Snapshot], holds: Holds, console: "Console") -> Json:
     last_told = None
     told: list[str] = []
     for snapshot in snapshots:
