@@ -59,8 +59,14 @@ def embedded_client(given: Settings, say: Say) -> Iterator[Client]:
 def _running(given: Settings, state: StateFolder, opened: Storage, say: Say) -> Iterator[Client]:
     configure_logging(given.log_level if "log_level" in given.model_fields_set else "warning")
     # The token never leaves this process. The address is the one that `stoker up` would have with these settings.
-    own = {"database_url": opened.url, "secret_key": opened.secret_key, "token": secrets.token_hex(32)}
+    own: dict[str, object] = {
+        "database_url": opened.url,
+        "secret_key": opened.secret_key,
+        "token": secrets.token_hex(32),
+    }
     own |= {"broker_url": EMBEDDED_BROKER_URL, "auth": "token"}
+    if given.local_resources is None and unattended.has_cluster(opened.database.reader):
+        own["local_resources"] = False  # as for its workers, which would fail any such step that they took
     settings = embedded_settings(given.model_copy(update=own), state, given.port)
     trees = Trees(local := LocalPublisher(settings.concurrency))
     runtime = wiring.build_engine(settings, opened.database, trees).runtime

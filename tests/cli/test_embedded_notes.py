@@ -1,7 +1,8 @@
 """What `--embedded` says and refuses. tests/e2e/test_embedded_commands.py has it at work."""
 
-from app.service.inspect.unattended import Need, needs_of
+from app.service.inspect.unattended import Need, has_cluster, needs_of
 from app.service.requests.compose import StackRequest
+from app.store.queries import processes
 from tests.support.groups import indexed_group, scaling_group, site
 from tests.support.world import ADMIN, as_files, hot, resource
 
@@ -24,6 +25,16 @@ def test_what_needs_a_lasting_server_is_found_at_any_depth(world):
         Need.METRICS: ["tracking"],
     }
     assert needs(world, hot({"web": indexed_group(rolling={"max_batch_size": 1})})) == {}
+
+
+def test_a_cluster_is_told_from_stoker_up_and_from_one_that_has_stopped(world):
+    for role in ("worker", "api"):
+        processes.beat(world.database, role, "up")
+    assert not has_cluster(world.database.reader)
+    processes.beat(world.database, "worker", "one of many")
+    assert has_cluster(world.database.reader)
+    world.run_for(60)
+    assert not has_cluster(world.database.reader)
 
 
 def test_it_makes_no_key_for_a_shared_database_and_takes_no_url(stoker, monkeypatch, tmp_path):

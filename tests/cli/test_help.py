@@ -26,7 +26,7 @@ def test_every_command_that_asks_a_server_can_answer_in_json():
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("stoker s", ["stack", "schedule", "software", "server"]),
+        ("stoker s", ["schema", "stack", "schedule", "software", "server"]),
         ("stoker stack pla", ["plan", "plans"]),
         ("stoker stack drift shop --rep", ["--repair"]),
         ("stoker stack why shop --format j", ["json"]),

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.cloud import server
-from tests.support.groups import indexed_group, scaling_group
+from tests.support.groups import indexed_group, policy, scaling_group
 from tests.support.world import as_files, hot, resource
 
 KEPT = {"deletion_policy": "Protect"}
@@ -59,6 +59,22 @@ def test_it_is_planned_undone_by_a_rollback_and_harmless_afterwards_and_the_prov
 
 def test_a_new_stack_ignores_it(api):
     assert names(api, api.create(pair("data", "db"))) == {"data", "app"}
+
+
+def test_a_renamed_group_keeps_its_members_and_still_scales(api, world, cloud):
+    def template(name, **renamed):
+        up = policy(1)
+        up["properties"]["auto_scaling_group_id"] = {"get_resource": name}
+        return hot(
+            {name: scaling_group(2) | renamed, "up": up}, {"sizes": {"get_attr": [name, "outputs_list", "size"]}}
+        )
+
+    path = api.create(template("web"))
+    update(api, path, {"template": template("front", renamed_from="web")})
+    api.ok("POST", f"{path}/resources/up/signal", {})
+    world.run_for(60)
+    assert api.get(f"{path}/outputs/sizes")["output"]["output_value"] == ["small"] * 3
+    assert len(cloud.calls("boot")) == 3
 
 
 def test_a_renamed_resource_keeps_its_physical_name(world):

@@ -12,6 +12,7 @@ from app.resources.remote.stack import RemoteStack
 from app.service.admin.processes import registered
 from app.service.inspect import explain
 from app.state.payloads import DriftSchedule
+from app.store.db.connection import Session
 from app.store.queries import processes, resources, stacks, steps, waits
 from app.store.schema.rows import StackRow
 
@@ -56,6 +57,12 @@ def has_no_stack(runtime: Runtime) -> bool:
 
 def has_server(runtime: Runtime) -> bool:
     return any(one.role == "worker" and one.is_up for one in registered(runtime.database.reader))
+
+
+def has_cluster(session: Session) -> bool:
+    """A cluster's worker is a process of its own, where that of `stoker up` is also the API."""
+    live = [one for one in registered(session) if one.is_up]
+    return bool({one.name for one in live if one.role == "worker"} - {one.name for one in live if one.role == "api"})
 
 
 def root_of(runtime: Runtime, stack_id: str) -> str:
