@@ -1,4 +1,4 @@
-# A cluster on one host. Run deploy/make-env once, then `docker compose up -d`. See docs/operations.md.
+# A cluster on one host. Run deploy/make-env once, then `docker compose up -d`. See docs/guides/operations.md.
 name: stoker
 
 x-broker: &broker

@@ -1,4 +1,4 @@
-"""Sends the same requests to Heat and to a private `stoker up`, and prints what each did (docs/comparison.md).
+"""Sends the same requests to Heat and to a private `stoker up`, and prints what each did (docs/concepts/comparison.md).
 
     python -m tools.compare_heat --stop-engine COMMAND --start-engine COMMAND [CASE ...]
 

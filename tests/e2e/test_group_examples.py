@@ -1,4 +1,4 @@
-"""The examples of groups, run with the commands that docs/groups.md gives, against a real `stoker up`."""
+"""The examples of groups, run with the commands that docs/guides/groups.md gives, against a real `stoker up`."""
 
 import json
 import os

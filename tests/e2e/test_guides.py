@@ -33,7 +33,7 @@ def appears(shown, printed):
     return re.search("^" + "\n".join(lines), printed, re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "plans.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "guides/plans.md"])
 def test_the_page_does_what_it_says(page, tmp_path):
     folder = shutil.copytree(EXAMPLES, tmp_path / "examples")
     with stoker_up(tmp_path, STOKER_TOKEN="") as server:  # as the page does, but on a free port
@@ -62,7 +62,7 @@ def test_the_guide_to_ci_does_what_it_says_and_its_workflow_has_no_other_command
     (folder := tmp_path / "repository").mkdir()
     env = clean_environment(STOKER_STATE_DIR=str(tmp_path / "state"))
     env["PATH"] = f"{BIN}:{env['PATH']}"
-    page = (EXAMPLES.parent / "docs" / "deploy-from-ci.md").read_text(encoding="utf-8")
+    page = (EXAMPLES.parent / "docs" / "guides/deploy-from-ci.md").read_text(encoding="utf-8")
     for script, shown in blocks_in(page):
         done = subprocess.run(["sh", "-ec", script], env=env, cwd=folder, capture_output=True, encoding="utf-8")
         assert done.returncode == 0 and appears(shown, done.stdout), script + done.stdout + done.stderr

@@ -1,4 +1,4 @@
-"""Stacks and resources that come and go, with the commands of docs/adopt-and-import.md and docs/move-from-heat.md."""
+"""The commands of docs/guides/adopt-and-import.md and docs/guides/move-from-heat.md."""
 
 import json
 import threading

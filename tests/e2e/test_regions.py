@@ -1,4 +1,4 @@
-"""Three `stoker up` processes that are each other's regions, on the example that docs/regions.md uses."""
+"""Three `stoker up` processes that are each other's regions, on the example that docs/guides/regions.md uses."""
 
 import json
 from concurrent.futures import ThreadPoolExecutor

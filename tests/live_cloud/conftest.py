@@ -1,4 +1,4 @@
-"""Tests on a real cloud: `./dev cloud-test`. docs/openstack.md lists the variables that describe it."""
+"""Tests on a real cloud: `./dev cloud-test`. docs/guides/openstack.md lists the variables that describe it."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""The commands of docs/clients.md, with the real programs. Ansible and the provider are installed for the test."""
+"""The commands of docs/guides/clients.md, with the real programs. The test installs Ansible and the provider."""
 
 import os
 import shutil
@@ -14,7 +14,7 @@ from tests.support.files import EXAMPLES
 from tests.support.servers import missing
 from tests.support.stoker import BIN, clean_environment
 
-OPENSTACK, ANSIBLE, TOFU = steps("clients.md")
+OPENSTACK, ANSIBLE, TOFU = steps("guides/clients.md")
 
 
 @pytest.fixture

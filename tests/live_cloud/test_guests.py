@@ -1,4 +1,4 @@
-"""The programs that real images have, run on what Stoker gave to the lab's Nova. docs/guests.md describes them."""
+"""The programs that real images have, run on what Stoker gave to the lab's Nova. See docs/concepts/guests.md."""
 
 import base64
 import json

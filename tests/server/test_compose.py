@@ -187,7 +187,7 @@ def outlasts_the_database(cluster):
 
 
 def is_restored_and_given_a_new_key(cluster, path):
-    """With the commands of docs/operations.md."""
+    """With the commands of docs/guides/operations.md."""
 
     def outputs():
         return {one["output_key"]: one["output_value"] for one in cluster.call("GET", path).json()["stack"]["outputs"]}

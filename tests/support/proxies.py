@@ -73,7 +73,7 @@ http {{
 
 @contextmanager
 def tls_proxy(upstream):
-    """nginx, set up as docs/operations.md says. Yields its URL and its CA's file."""
+    """nginx, set up as docs/guides/operations.md says. Yields its URL and its CA's file."""
     program = _program("nginx")
     with tempfile.TemporaryDirectory(prefix="stoker-nginx-") as name:
         folder = Path(name)

@@ -45,7 +45,7 @@ def _missing_types() -> Iterator[str]:
     catalog = builtin_catalog()
     yield "# Types that are missing"
     yield f"{_GENERATED} Heat has or had these, and a template that uses one is refused at validation."
-    yield "A [plug-in](../plugins.md) can supply any of them, and [a provider](../providers.md) has many."
+    yield "A [plug-in](../guides/plugins.md) can supply any of them, and [a provider](../guides/providers.md) has many."
     missing = {name: way for name, way in missing_types(()).items() if catalog.get(name) is None}
     yield _table(["Type", "The way forward"], ([f"`{name}`", way] for name, way in missing.items()))
 

@@ -1,4 +1,4 @@
-"""Coverage-guided fuzzing of the template loader and its functions with atheris; docs/security.md has the command.
+"""Coverage-guided fuzzing of the template loader and its functions with atheris; see docs/concepts/security.md.
 
 Any exception but a TemplateError is a finding, and so is an input that outlasts libFuzzer's -timeout.
 """

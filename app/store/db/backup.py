@@ -11,7 +11,9 @@ from app.store.db.errors import StoreError
 def file_of(database: Database) -> Path:
     url = database.engine.url
     if url.get_backend_name() != "sqlite" or not url.database:
-        raise StoreError("This is for SQLite. For PostgreSQL use pg_dump and pg_restore; see docs/operations.md.")
+        raise StoreError(
+            "This is for SQLite. For PostgreSQL use pg_dump and pg_restore; see docs/guides/operations.md."
+        )
     return Path(url.database)
 
 

@@ -11,7 +11,7 @@ from tests.support.stoker import BIN, stoker_up
 
 
 def test_the_example_does_what_the_page_says(tmp_path):
-    example = (EXAMPLES.parent / "docs" / "providers.md").read_text(encoding="utf-8").split("\n## ")[1]
+    example = (EXAMPLES.parent / "docs" / "guides/providers.md").read_text(encoding="utf-8").split("\n## ")[1]
     example = re.sub(r"hashicorp/(\w+)", lambda found: source_of(found[1]), example).replace("stoker up\n", "")
     folder = shutil.copytree(EXAMPLES, tmp_path / "examples")
     with stoker_up(tmp_path, STOKER_TOKEN="", STOKER_PROVIDER_DIR=str(folder / "installed")) as server:
