@@ -3,6 +3,9 @@
 from app.service.inspect.unattended import Need, has_cluster, needs_of
 from app.service.requests.compose import StackRequest
 from app.store.queries import processes
+from stoker.state import StateFolder
+from tests.cli.terminal import write
+from tests.support.cloud import server
 from tests.support.groups import indexed_group, scaling_group, site
 from tests.support.world import ADMIN, as_files, hot, resource
 
@@ -35,6 +38,15 @@ def test_a_cluster_is_told_from_stoker_up_and_from_one_that_has_stopped(world):
     assert has_cluster(world.database.reader)
     world.run_for(60)
     assert not has_cluster(world.database.reader)
+
+
+def test_it_uses_the_server_that_holds_its_state_folder_and_still_waits(stoker, world, tmp_path):
+    state = StateFolder(tmp_path / "state")
+    with state.locked():
+        state.announce(world.settings.public_url)
+        done = stoker.run(f"stack create shop -t {write('shop.yaml', hot({'db': server()}))} --embedded")
+    assert world.settings.public_url in done.err and "shop  CREATE_COMPLETE" in done.out
+    assert not state.has_database
 
 
 def test_it_makes_no_key_for_a_shared_database_and_takes_no_url(stoker, monkeypatch, tmp_path):

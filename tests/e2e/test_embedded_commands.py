@@ -1,4 +1,4 @@
-"""`--embedded` in real processes: at once, killed, interrupted, and beside other stacks and servers."""
+"""`--embedded` in real processes: at once, killed, interrupted, and beside other stacks."""
 
 import json
 import signal
@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from tests.support.servers import wait_until
-from tests.support.stoker import BIN, clean_environment, stoker_up
+from tests.support.stoker import BIN, clean_environment
 from tests.support.world import hot, resource
 
 GATE = '''
@@ -106,16 +106,11 @@ def test_what_a_stopped_run_left_is_untouched_by_those_that_cannot_run_it_and_ca
     # It lasts until the other stack's step is overdue.
     slow = resource("OS::Heat::TestResource", action_wait_secs={"create": 2.5})
     other = pipeline.write("other", slow=slow, handle=resource("OS::Heat::WaitConditionHandle"))
-    printed = pipeline.run(f"create {other}", **bare)
+    creating, waiting = pipeline.start(f"create {other}", **bare), pipeline.start("wait shop", **bare)
+    printed = ended(creating)
     assert "other  CREATE_COMPLETE" in printed and "needs a lasting server for signals (handle)" in printed
-    assert "setting for Test::Gate" in pipeline.run("wait shop", 1, **bare)
+    assert "setting for Test::Gate" in ended(waiting, 1)
 
     pipeline.open("shop")
     assert "shop  CREATE_COMPLETE" in pipeline.run(line)
     assert (pipeline.folder / "shop.seen").read_text() == gate
-
-
-def test_beside_stoker_up_it_uses_that_server(pipeline, tmp_path):
-    with stoker_up(tmp_path, STOKER_TOKEN="") as server:
-        printed = pipeline.run(f"create {pipeline.write('shop', key=resource('OS::Heat::RandomString'))}")
-    assert server.url in printed and "shop  CREATE_COMPLETE" in printed
