@@ -2,6 +2,7 @@
 
 from app.planning.change import changed_keys, same
 from app.template.echoes import without_echoes
+from app.template.masking import leaves
 from app.template.model.parameters import TYPE_NAMES, Parameter
 
-__all__ = ["TYPE_NAMES", "Parameter", "changed_keys", "same", "without_echoes"]
+__all__ = ["TYPE_NAMES", "Parameter", "changed_keys", "leaves", "same", "without_echoes"]

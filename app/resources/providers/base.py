@@ -19,7 +19,7 @@ from app.contract import (
     ResourceType,
     Schema,
 )
-from app.contract.helpers import changed_keys
+from app.contract.helpers import changed_keys, leaves
 from app.resources.providers import PREFIX, declarations
 from app.resources.providers.digests import digests_among
 from app.resources.providers.installed import CONFIGURATION, RESOURCE, Provider
@@ -27,7 +27,6 @@ from app.resources.providers.pool import Pool
 from app.resources.providers.schema import TypeSchema
 from app.resources.providers.session import Plan, Session, State
 from app.resources.providers.stored import id_of, store, stored
-from app.template.masking import leaves
 
 T = TypeVar("T")
 PROVIDER = Property(
