@@ -1,4 +1,5 @@
 import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -42,33 +43,63 @@ def browser():
         yield launched
 
 
-@pytest.fixture
-def page(browser):
-    """The test fails if a script raises, or if the page does what its security policy forbids."""
+def _new_context(browser):
     flower_login = {"username": "stoker", "password": STOKER_TOKEN}
     context = browser.new_context(reduced_motion="reduce", http_credentials=flower_login)
     context.add_init_script(_EAGER)
     context.set_default_timeout(_PATIENCE_MS)
-    opened, faults = context.new_page(), []
-    opened.on("pageerror", lambda error: faults.append(error.stack))
-    opened.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-    yield opened
-    context.close()
+    return context
+
+
+@contextmanager
+def _checked_page(context):
+    """The test fails if a script raises, or if the page does what its security policy forbids."""
+    with context.new_page() as opened:
+        faults = []
+        opened.on("pageerror", lambda error: faults.append(error.stack))
+        opened.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+        yield opened
     assert faults == []
 
 
 @pytest.fixture
-def console(page, stoker):
-    """Signed in, and with stack names of its own."""
-    page.add_init_script(f"sessionStorage.setItem('stoker.token', {stoker.token!r})")
-    return Console(page, stoker, f"s{uuid.uuid4().hex[:8]}")
+def page(browser):
+    """In a context of its own, and not signed in."""
+    with _new_context(browser) as context, _checked_page(context) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="package")
+def shared_context(browser):
+    """Its cache spares each test the loading and compiling of the console's files."""
+    with _new_context(browser) as context:
+        yield context
 
 
 @pytest.fixture
-def simulated(page, tmp_path_factory):
-    """Like `console`, but on the virtual clock: the engine works only when the test lets it."""
-    with World(tmp_path_factory.mktemp("world"), [Disk()]) as world, served((api := Api(world)).app) as url:
-        page.goto(f"{url}/ui/icon.svg")
-        page.evaluate("token => sessionStorage.setItem('stoker.token', token)", TOKEN)
-        yield Console(page, Served(api, url), "shop")
-        page.goto("about:blank")
+def console(shared_context, stoker):
+    """Signed in, and with stack names of its own."""
+    with _checked_page(shared_context) as page:
+        page.add_init_script(f"sessionStorage.setItem('stoker.token', {stoker.token!r})")
+        yield Console(page, stoker, f"s{uuid.uuid4().hex[:8]}")
+
+
+@pytest.fixture(scope="package")
+def port():
+    with served() as server:
+        yield server
+
+
+@pytest.fixture
+def simulation(port, tmp_path_factory):
+    """A server on the virtual clock: its engine works only when the test lets it."""
+    with World(tmp_path_factory.mktemp("world"), [Disk()]) as world:
+        yield Served(Api(world), port)
+
+
+@pytest.fixture
+def simulated(simulation, shared_context):
+    """Like `console`, on that server."""
+    with _checked_page(shared_context) as page:
+        page.add_init_script(f"sessionStorage['stoker.token'] ??= {TOKEN!r}")
+        yield Console(page, simulation, "shop")

@@ -13,13 +13,13 @@ class _Quiet(WSGIRequestHandler):
 
 
 @contextmanager
-def served(app):
-    """Gives its URL."""
-    server = make_server("127.0.0.1", 0, app, threaded=True, request_handler=_Quiet)
+def served():
+    """A server with no application yet."""
+    server = make_server("127.0.0.1", 0, None, threaded=True, request_handler=_Quiet)
     thread = threading.Thread(target=server.serve_forever, args=(0.02,))
     thread.start()
     try:
-        yield f"http://127.0.0.1:{server.port}"
+        yield server
     finally:
         server.shutdown()
         thread.join()
@@ -28,8 +28,10 @@ def served(app):
 class Served:
     """Driven as `tests.support.stoker.Stoker` is."""
 
-    def __init__(self, api, url):
-        self.api, self.url, self.world = api, url, api.world
+    def __init__(self, api, server):
+        api.app.config["SEND_FILE_MAX_AGE_DEFAULT"] = 3600
+        server.app = api.app
+        self.api, self.url, self.world = api, f"http://127.0.0.1:{server.port}", api.world
 
     def call(self, method, path, body=None):
         response = self.api.send(method, path, body)

@@ -72,11 +72,10 @@ def test_a_large_stack_draws_only_what_is_in_sight_and_all_of_it_can_be_reached(
     assert page.locator("a.span").count() < 100
 
 
-def test_a_link_to_flower_finds_the_tasks_of_that_resource_alone(console):
+def test_a_link_to_flower_finds_the_tasks_of_that_resource_alone(console, page):
     awkward = """it's a "web" (1) & é"""
     console.create(hot({"web": thing(), "web2": thing(), awkward: thing()}))
     console.open("graph")
-    flower = console.page.context.new_page()
 
     for name in ("web", awkward):
         console.node(name).click()
@@ -84,8 +83,8 @@ def test_a_link_to_flower_finds_the_tasks_of_that_resource_alone(console):
         link = console.panel.get_by_role("link", name="Tasks in Flower").get_attribute("href")
 
         def listed(link=link):
-            with flower.expect_response(re.compile("tasks/datatable")) as answer:
-                flower.goto(link)
+            with page.expect_response(re.compile("tasks/datatable")) as answer:
+                page.goto(link)
             return answer.value.json()["data"]
 
         labels = {

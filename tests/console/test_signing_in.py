@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from app.service.admin import tokens
 from tests.console.driving import thing
-from tests.console.serving import served
+from tests.console.serving import Served
 from tests.support.api import TOKEN
 from tests.support.openstack import SimulatedCloud
 from tests.support.openstack.operated import operated
@@ -39,11 +39,10 @@ def test_a_token_is_asked_for_and_kept_only_in_the_tab(page, stoker):
     assert stoker.token not in page.evaluate("JSON.stringify(sessionStorage)")
 
 
-def test_a_reader_follows_a_link_to_a_stack_and_can_only_look(simulated):
-    page, stoker = simulated.page, simulated.stoker
-    page.evaluate("sessionStorage.clear()")
+def test_a_reader_follows_a_link_to_a_stack_and_can_only_look(simulation, page):
+    stoker = simulation
     path = stoker.create("looked-at", hot({"a": thing()}))
-    made = tokens.create(simulated.stoker.world.database, "demo", tokens.Role.READER)[1]
+    made = tokens.create(stoker.world.database, "demo", tokens.Role.READER)[1]
 
     page.goto(f"{stoker.url}/ui/#/demo{path.removeprefix('/stacks')}/graph")
     sign_in(page, made)
@@ -55,11 +54,12 @@ def test_a_reader_follows_a_link_to_a_stack_and_can_only_look(simulated):
     expect(page.get_by_role("heading", name="The project other cannot be opened")).to_be_visible()
     page.get_by_role("link", name="Go back to demo").click()
     expect(page.get_by_role("link", name="looked-at")).to_be_visible()
-    expect(simulated.button("New stack")).to_be_disabled()
+    expect(page.get_by_role("button", name="New stack")).to_be_disabled()
 
 
-def test_a_keystone_token_opens_its_own_project_and_no_other(page, tmp_path):
-    with operated(SimulatedCloud(), tmp_path) as stoker, served(stoker.api.app) as url:
+def test_a_keystone_token_opens_its_own_project_and_no_other(page, port, tmp_path):
+    with operated(SimulatedCloud(), tmp_path) as stoker:
+        url = Served(stoker.api, port).url
         made = stoker.send("p1.alice", "POST", "/stacks", {"stack_name": "shop", "template": hot()})
         assert made.status_code == 201
         page.goto(f"{url}/ui/")
@@ -82,12 +82,11 @@ def test_a_keystone_token_opens_its_own_project_and_no_other(page, tmp_path):
         page.goto("about:blank")
 
 
-def test_a_server_that_is_gone_or_hangs_is_reported_at_sign_in_and_after(simulated):
-    page, held = simulated.page, []
+def test_a_server_that_is_gone_or_hangs_is_reported_at_sign_in_and_after(simulation, page):
+    held = []
     alert = page.get_by_role("alert")
-    page.evaluate("sessionStorage.clear()")
     page.clock.install()
-    page.goto(f"{simulated.stoker.url}/ui/#/demo")
+    page.goto(f"{simulation.url}/ui/#/demo")
 
     page.route("**/v1/**", lambda route: route.abort())
     sign_in(page, TOKEN)
@@ -121,13 +120,12 @@ def test_without_authentication_it_opens_at_once_and_says_when_the_server_is_gon
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
 
 
-def test_the_theme_follows_the_system_until_it_is_chosen(console):
-    page = console.page
-
+def test_the_theme_follows_the_system_until_it_is_chosen(simulation, page):
     def is_dark():
         return page.evaluate("getComputedStyle(document.documentElement).backgroundColor.match(/\\d+/)[0] < 128")
 
-    page.goto(f"{console.stoker.url}/ui/")
+    page.add_init_script(f"sessionStorage.setItem('stoker.token', {TOKEN!r})")
+    page.goto(f"{simulation.url}/ui/")
     assert not is_dark()
     page.emulate_media(color_scheme="dark")
     assert is_dark()
