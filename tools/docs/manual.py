@@ -27,13 +27,15 @@ def command_blocks() -> Iterator[str]:
     shared = [one for one in commands["stoker stack list"].params if one.opts[0] in _SHARED]
     yield "# Commands"
     yield (
-        "`./dev docs` generates this page from the code. Every command takes `--help`, and exits with 1 after an error."
+        "This page lists every `stoker` command with its options. `./dev docs` generates it from the code."
+        " Every command takes `--help`, and exits with 1 after an error."
         " `stoker --install-completion` sets up completion in bash, zsh, fish and PowerShell."
     )
     yield "\n".join(f"- [{name}](#{name.replace(' ', '-')}): {_summary(one)}" for name, one in commands.items())
     yield "## Reaching a server"
     yield (
-        "Commands that talk to a server take these options. `STOKER_URL` and `STOKER_PROJECT` can stand in for two."
+        "Commands that talk to a server take these options. `STOKER_URL` and `STOKER_PROJECT` can replace"
+        " `--url` and `--project`."
         " `stack export` and `stack abandon` always write JSON, and have no `--format`."
     )
     yield _table(shared)

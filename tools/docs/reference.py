@@ -14,7 +14,7 @@ from tools.docs.diagrams import with_fresh_diagrams
 from tools.docs.functions import function_reference
 from tools.docs.manual import command_blocks
 
-_GENERATED = "`./dev docs` generates this page from the code."
+_GENERATED = "`./dev docs` generates it from the code."
 _CHANGE = {OnChange.UPDATE: "updates", OnChange.REPLACE: "replaces", OnChange.REFUSE: "is refused"}
 
 
@@ -35,7 +35,10 @@ def _resource_types() -> Iterator[str]:
     catalog = builtin_catalog(local_types(Path()))
     kinds = [catalog.implementing(name) for name in catalog.names(admin=True)]
     yield "# Resource types"
-    yield f"{_GENERATED} A dot leads into a map, and `[]` into the items of a list."
+    yield (
+        f"This page lists the properties and attributes of each built-in type. {_GENERATED} In a property's name, a dot"
+        " selects a key of a map, and `[]` stands for each item of a list."
+    )
     yield "\n".join(f"- [{kind.name}](#{kind.name.replace('::', '').lower()})" for kind in kinds)
     for kind in kinds:
         yield from _resource_type(kind)
@@ -44,10 +47,13 @@ def _resource_types() -> Iterator[str]:
 def _missing_types() -> Iterator[str]:
     catalog = builtin_catalog()
     yield "# Types that are missing"
-    yield f"{_GENERATED} Heat has or had these, and a template that uses one is refused at validation."
-    yield "A [plug-in](../guides/plugins.md) can supply any of them, and [a provider](../guides/providers.md) has many."
+    yield f"This page lists the types that Heat has or had, and that Stoker lacks. {_GENERATED}"
+    yield (
+        "A template that uses one of them is refused at validation. A [plug-in](../guides/plugins.md) can supply any of"
+        " them, and [providers](../guides/providers.md) have equivalents of many."
+    )
     missing = {name: way for name, way in missing_types(()).items() if catalog.get(name) is None}
-    yield _table(["Type", "The way forward"], ([f"`{name}`", way] for name, way in missing.items()))
+    yield _table(["Type", "What to use instead"], ([f"`{name}`", way] for name, way in missing.items()))
 
 
 def _resource_type(kind: ResourceType) -> Iterator[str]:
@@ -110,7 +116,10 @@ def _bounds(bounds: Json) -> str:
 
 def _functions() -> Iterator[str]:
     yield "# Template functions"
-    yield f"{_GENERATED} Each function is shown in its newest form, with the template versions that have it."
+    yield (
+        f"This page lists the template versions and the intrinsic functions. {_GENERATED} Each function is shown in its"
+        " newest form, with the template versions that have it."
+    )
     yield _table(["Version key", "Version", "Also written"], ([f"`{d.key}`", d.date, d.alias or ""] for d in DIALECTS))
     for function in function_reference():
         yield f"## {function.name}"
