@@ -125,3 +125,43 @@ def test_restoring_a_snapshot_undoes_it_in_a_nested_stack(api, cloud):
     api.ok("POST", f"{path}/snapshots/{snapshot}/restore", status=202)
     api.settle(path, "RESTORE_COMPLETE")
     assert (names(api, path), len(cloud.calls("boot"))) == ({"db"}, 1)
+
+
+def renamed_from(old):
+    return server() | {"renamed_from": old}
+
+
+UNFINISHED = {
+    "renamed twice": [{"x": renamed_from("a"), "b": server()}, {"y": renamed_from("x"), "b": server()}],
+    "its name reused": [{"x": renamed_from("a"), "b": server()}, {"x": server(), "a": server(), "b": server()}],
+    "names shifted": [{"a": server(), "c": renamed_from("b")}, {"b": renamed_from("a"), "c": server()}],
+}
+
+
+@pytest.mark.parametrize("where", ["root", "nested", "indexed"])
+@pytest.mark.parametrize("case", UNFINISHED)
+def test_a_rollback_undoes_the_renames_of_every_update_since_the_last_that_completed(api, cloud, where, case):
+    def failing(resources):
+        return request(where, hot(resources | {"bad": resource("OS::Heat::TestResource", list(resources), fail=True)}))
+
+    def machines():
+        listed = api.get(f"{path}/resources?nested_depth=5")["resources"]
+        named = {one["physical_resource_id"]: one["resource_name"] for one in listed}
+        return {machine: named.get(machine) for machine in cloud.machines}
+
+    path = api.create(**request(where, hot({"a": server(), "b": server()})))
+    before, (first, second) = machines(), UNFINISHED[case]
+
+    update(api, path, failing(first), "UPDATE_FAILED")
+    update(api, path, failing(second) | {"disable_rollback": False}, "ROLLBACK_COMPLETE")
+
+    assert machines() == before and set(before.values()) == {"a", "b"}
+
+
+def test_a_rollback_keeps_the_renamed_resource_and_not_the_new_one_that_took_its_name(world, cloud):
+    stack = world.create(hot({"db": server()}))
+    failing = hot({"old": server(), "db": server(), "bad": server(["db", "old"], image="bad")})
+
+    stack.update(failing, renames={"db": "old"}, disable_rollback=False).settle("ROLLBACK_COMPLETE")
+
+    assert [stack["db"].physical_id] == list(cloud.machines) == ["m1"]

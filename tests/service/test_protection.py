@@ -209,6 +209,20 @@ def test_a_restore_is_an_update(api, cloud):
     assert cloud.machines == {}
 
 
+def test_a_restore_asks_only_for_the_data_that_it_loses_once_renames_are_undone(api, cloud):
+    path = protected(api, {"db": disk()})
+    snapshot = api.ok("POST", f"{path}/snapshots", {})["id"]
+    api.settle(path, "SNAPSHOT_COMPLETE")
+    restore = f"{path}/snapshots/{snapshot}/restore"
+    update(api, path, {"old": disk() | PROTECT, "db": disk()}, renames={"db": "old"})
+
+    assert "data in: db-displaced." in api.refused(409, "POST", restore, {"destroy_data": ["old"]})["message"]
+    api.ok("POST", restore, {"destroy_data": ["db-displaced"]}, 202)
+
+    api.settle(path, "RESTORE_COMPLETE")
+    assert list(cloud.machines) == ["m1"]
+
+
 def test_a_stack_with_nothing_protected_is_not_previewed(api, cloud, monkeypatch):
     path = api.create(hot({"db": disk(), "log": disk()}))
     monkeypatch.setattr(protection, "preview_update", lambda *_: pytest.fail("previewed"))

@@ -34,14 +34,14 @@ from app.engine.decide.verdict import Decision, decide, only_lifts_protection, r
 from app.engine.definitions.compiled import CompiledDefinition
 from app.engine.definitions.nested import nested_definition
 from app.engine.model.stack_ref import StackReference
-from app.engine.operations.renames import as_renamed
+from app.engine.operations.renames import as_renamed, undoing
 from app.engine.read.evaluation import StackScope, outputs_of
 from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Runtime
 from app.engine.steps.context import StepContext
 from app.planning.change import same
 from app.planning.graph import in_order
-from app.planning.renames import declared_renames, why_ambiguous
+from app.planning.renames import at_once, declared_renames, why_ambiguous
 from app.state.health import Health
 from app.store.queries import resources, stacks
 from app.store.schema.rows import ResourceRow
@@ -67,9 +67,11 @@ def preview_update(
     compiled: CompiledDefinition,
     renames: Mapping[str, str] | None = None,
     imports: Mapping[str, Adoption] | None = None,
+    *,
+    restoring: bool = False,
 ) -> list[PlannedChange]:
     """It also previews a create: pass a reference that is not stored."""
-    found = _Previewer(reader, reader.session.now()).stack(stack, compiled, imports or {}, renames or {})
+    found = _Previewer(reader, reader.session.now(), restoring).stack(stack, compiled, imports or {}, renames or {})
     for _, one in by_path(found):
         if one.may_go and one.stake is Stake.PROTECTED and not one.error:
             if one.best_case is None and not one.uncertain:
@@ -112,8 +114,8 @@ def output_differences(
 
 
 class _Previewer:
-    def __init__(self, reader: Reader, now: float) -> None:
-        self._reader, self._now = reader, now
+    def __init__(self, reader: Reader, now: float, restoring: bool = False) -> None:
+        self._reader, self._now, self._restoring = reader, now, restoring
 
     def stack(
         self,
@@ -125,6 +127,8 @@ class _Previewer:
     ) -> list[PlannedChange]:
         by_name: dict[str, list[ResourceRow]] = defaultdict(list)
         stored = resources.of_stack(self._reader.session, stack.id)
+        if self._restoring:
+            renames = at_once(undoing(self._reader, stack.id, compiled.resources))
         declared = declared_renames(compiled.resources, {renames.get(row.name, row.name) for row in stored})
         renames = {**renames, **declared.pending}
         for row in stored:
@@ -148,7 +152,8 @@ class _Previewer:
             for required in specs[name].requires:
                 seen[required].required_by.append(name)
         for old, new in renames.items():
-            seen[new].differences = [Difference(diff.NAME, old, new), *seen[new].differences]
+            if new in seen:  # a restore also renames what it moves out of the way
+                seen[new].differences = [Difference(diff.NAME, old, new), *seen[new].differences]
         for old, new in declared.ambiguous.items():
             seen[new].error = why_ambiguous(old, new)
         leaving = (resources.shown(rows)[name] for name, rows in by_name.items() if name not in specs)

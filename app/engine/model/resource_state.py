@@ -78,6 +78,7 @@ class ResourceState(Record):
     drained_at: float | None = None
     serving_at: float | None = None
     physical_name: str | None = None  # of one that was renamed: what it had before
+    earlier_names: list[str] = field(default_factory=list)  # those before its row's `former_name`, oldest first
 
     @classmethod
     def adopting(cls, adoption: Adoption) -> "ResourceState":
@@ -100,6 +101,7 @@ class ResourceState(Record):
             drained_at=latest.drained_at,
             serving_at=latest.serving_at,
             physical_name=latest.physical_name,
+            earlier_names=latest.earlier_names,
         )
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from app.engine.model.resource_state import ResourceState
 from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Transaction
+from app.planning.renames import renames_back
 from app.state.payloads import Reconcile
 from app.store.db.connection import Session
 from app.store.queries import resources, steps
@@ -25,12 +27,12 @@ def as_renamed(reader: Reader, row: ResourceRow, name: str) -> ResourceRow:
     if row.applied is None:
         return row._replace(name=name)
     resource = reader.resource(row)
-    state = replace(resource.state, physical_name=resource.physical_name)
+    state = replace(resource.state, physical_name=resource.physical_name, earlier_names=_former_names(reader, row))
     return row._replace(name=name, state=state.encrypt(reader.runtime.keyring))
 
 
 def carry_out(tx: Transaction, stack_id: str, renames: Mapping[str, str]) -> None:
-    """A row keeps its former name, so that a rollback can undo this and its signed URLs keep working."""
+    """A row keeps its former names, so that a rollback can undo this and its signed URLs keep working."""
     reader = Reader(tx.runtime, tx.session)
     for old, new in renames.items():
         for row in resources.named(tx.session, stack_id, [old]):
@@ -39,6 +41,22 @@ def carry_out(tx: Transaction, stack_id: str, renames: Mapping[str, str]) -> Non
 
 
 def undo(tx: Transaction, stack_id: str, wanted: Collection[str]) -> None:
-    for name, former in {row.name: row.former_name for row in resources.renamed(tx.session, stack_id)}.items():
-        if former in wanted and former and name not in wanted and not resources.named(tx.session, stack_id, [former]):
-            carry_out(tx, stack_id, {name: former})
+    for old, new in undoing(Reader(tx.runtime, tx.session), stack_id, wanted):
+        carry_out(tx, stack_id, {old: new})
+
+
+def undoing(reader: Reader, stack_id: str, wanted: Collection[str]) -> list[tuple[str, str]]:
+    """The renames that undo all those since the template that has the names `wanted`."""
+    renamed = resources.renamed(reader.session, stack_id)
+    if all(row.name in wanted for row in renamed):
+        return []
+    oldest_first = sorted(resources.outline(reader.session, stack_id), key=lambda row: row.id)
+    former_names: dict[str, list[str]] = {row.name: [] for row in oldest_first}
+    for row in renamed:
+        former_names.setdefault(row.name, []).extend(_former_names(reader, row))
+    return renames_back(former_names, wanted)
+
+
+def _former_names(reader: Reader, row: ResourceRow) -> list[str]:
+    earlier = ResourceState.decrypt(reader.runtime.keyring, row.state).earlier_names
+    return [*earlier, row.former_name] if row.former_name else []

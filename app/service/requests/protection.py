@@ -97,7 +97,10 @@ class UpdateGuard:
         destroy_data: Sequence[str],
         renames: Mapping[str, str] | None = None,
         imports: Mapping[str, Adoption] | None = None,
+        *,
+        restoring: bool = False,
     ) -> None:
+        self._restoring = restoring
         self._runtime, self._named, self._renames, self._imports = runtime, destroy_data, renames or {}, imports or {}
         self._sketches: dict[str, ValidatedStack] = {}
         self._basis: _Basis | None = None
@@ -134,7 +137,9 @@ class UpdateGuard:
         if basis != self._basis:
             if self._renames:
                 adopt.check_renames(session, stack.id, self._renames, list(compiled.resources))
-            self._seen = preview_update(reader, StackReference.of(stack), compiled, self._renames, self._imports)
+            self._seen = preview_update(
+                reader, StackReference.of(stack), compiled, self._renames, self._imports, restoring=self._restoring
+            )
             self._basis = basis
         return self._seen
 

@@ -68,7 +68,7 @@ def restore(stack_commands: StackCommands, stack: StackRow, snapshot_id: str, de
     if body["status"] != Status.COMPLETE:
         raise NotSupported(f"Restoring a snapshot that is {body['status']} is not supported.")
     compiled = Reader(stack_commands.runtime).compiled(body["definition_id"], StackReference.of(stack))
-    protection = UpdateGuard(stack_commands.runtime, destroy_data)
+    protection = UpdateGuard(stack_commands.runtime, destroy_data, restoring=True)
     protection.prepare(stack, compiled)
     with stack_commands.locked(stack) as (tx, latest):
         refuse_update(latest, "Restoring")
