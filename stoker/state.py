@@ -38,7 +38,7 @@ class StateFolder:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
-                where = f" at {url}" if (url := self.running_url()) else ""
+                where = f" at {url}" if (url := self.running_url()) else ", as a server or an --embedded command,"
                 raise StokerError(
                     f"Stoker is already running{where} on the state folder {self.path}; "
                     "stop it, or set STOKER_STATE_DIR to another folder"
