@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from app.contract import ResourceType
 from app.contract.catalog import Catalog, LazyType, TypeFamily
 from app.resources.aws.stack import AwsStack
-from app.resources.aws.wait_condition import AwsWaitCondition
-from app.resources.aws.wait_handle import AwsWaitConditionHandle
+from app.resources.aws.wait_condition import AwsWaitCondition, AwsWaitConditionHandle
 from app.resources.base.template_resource import TemplateResource
 from app.resources.groups.types.autoscaling_group import AutoScalingGroup
 from app.resources.groups.types.aws_autoscaling_group import AwsAutoScalingGroup

@@ -18,7 +18,6 @@ from app.engine.definitions.compiled import CompiledDefinition
 from app.engine.model.resource_state import Applied, ResourceState
 from app.engine.read.evaluation import StackScope
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments
 from app.planning.backoff import poll_delay
 from app.state.documents import DRIFT_FINDING
 from app.state.drift import Finding
@@ -184,7 +183,7 @@ def _is_no_part_of_the_repair(reader: Reader, row: ResourceRow, wanted: Resolved
     resource = reader.resource(row)
     if row.applied is None or resource.is_marked or wanted.resource_type.is_stack:
         return resource.is_marked
-    findings = ProjectDocuments(reader.session, reader.runtime.keyring, resource.stack.project)
+    findings = reader.documents(resource.stack.project)
     finding = findings.get(DRIFT_FINDING, f"{resource.stack.root_id}/{row.id}")
     if finding and Finding.from_json(finding.body).is_repairable:
         return False

@@ -11,7 +11,7 @@ from app.engine.model.steps import MOST_TAKEOVERS, new_step
 from app.engine.operations import health, lifecycle
 from app.engine.operations.lifecycle import OperationOptions
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments, write
+from app.engine.runtime.documents import write
 from app.engine.runtime.runtime import Runtime, Transaction
 from app.engine.steps import commit, readings
 from app.engine.steps.context import StepContext
@@ -137,7 +137,7 @@ def _record(tx: Transaction, step: StepRow, finding: Finding | None) -> None:
 
 
 def report_of(tx: Transaction, root: StackRow) -> DriftReport | None:
-    found = ProjectDocuments(tx.session, tx.runtime.keyring, root.project).get(DRIFT, root.id)
+    found = Reader(tx.runtime, tx.session).documents(root.project).get(DRIFT, root.id)
     return DriftReport.from_json(found.body) if found else None
 
 
@@ -174,7 +174,7 @@ def _repair(tx: Transaction, root: StackRow, report: DriftReport) -> RepairStatu
 
 
 def findings_of(tx: Transaction, root: StackRow) -> list[Finding]:
-    found = ProjectDocuments(tx.session, tx.runtime.keyring, root.project).find(DRIFT_FINDING, root.id)
+    found = Reader(tx.runtime, tx.session).documents(root.project).find(DRIFT_FINDING, root.id)
     return [Finding.from_json(one.body) for one in found]
 
 

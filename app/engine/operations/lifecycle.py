@@ -11,7 +11,7 @@ from app.engine.model.steps import new_step
 from app.engine.operations import credentials, definition_history, scheduling, subscriptions
 from app.engine.operations.scheduling import Wanted
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments, write
+from app.engine.runtime.documents import write
 from app.engine.runtime.runtime import Transaction
 from app.state.documents import CONVERGE, KEYED_BY_STACK, SNAPSHOT
 from app.state.health import Health
@@ -158,7 +158,7 @@ def update(
 
 def asked_to_converge(reader: Reader, root: StackRow) -> bool:
     """Whether its latest operation did."""
-    found = ProjectDocuments(reader.session, reader.runtime.keyring, root.project).get(CONVERGE, root.id)
+    found = reader.documents(root.project).get(CONVERGE, root.id)
     return found is not None and root.action == Action.UPDATE and found.body == root.updated_at
 
 
@@ -366,7 +366,7 @@ def _detach_steps(tx: Transaction, stack: StackRow, stop_reason: str | None) -> 
 
 def _end_snapshot(tx: Transaction, stack: StackRow, status: Status, reason: str) -> None:
     if (stack.action, stack.status) == (Action.SNAPSHOT, Status.IN_PROGRESS):
-        for one in ProjectDocuments(tx.session, tx.runtime.keyring, stack.project).find(SNAPSHOT, stack.id):
+        for one in Reader(tx.runtime, tx.session).documents(stack.project).find(SNAPSHOT, stack.id):
             if one.body["status"] == Status.IN_PROGRESS:
                 write(
                     tx, stack.project, SNAPSHOT, one.id, one.body | {"status": status, "status_reason": reason}, one.key

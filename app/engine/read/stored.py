@@ -46,6 +46,9 @@ class Reader:
     def resource(self, row: ResourceRow) -> "StoredResource":
         return StoredResource(self, self.stack_ref(row.stack_id), row)
 
+    def documents(self, project: str) -> ProjectDocuments:
+        return ProjectDocuments(self.session, self.runtime.keyring, project)
+
     def shown(self, stack_id: str, name: str) -> ResourceRow | None:
         return resources.shown(resources.named(self.session, stack_id, [name])).get(name)
 
@@ -179,7 +182,7 @@ class StoredResource:
 
     @property
     def documents(self) -> ProjectDocuments:
-        return ProjectDocuments(self.reader.session, self.reader.runtime.keyring, self.stack.project)
+        return self.reader.documents(self.stack.project)
 
     def find(self, reference: str) -> "StoredResource | None":
         row = self.reader.find(self.stack.project, reference)

@@ -1,8 +1,9 @@
-"""AWS::CloudFormation::WaitCondition"""
+"""AWS::CloudFormation::WaitCondition and its handle."""
 
 from app.contract import Attribute, Kind, Property, Range
 from app.resources.base.properties import updatable
 from app.resources.heat.wait_condition import WaitCondition
+from app.resources.heat.wait_handle import UrlHandle
 
 
 class AwsWaitCondition(WaitCondition):
@@ -16,3 +17,9 @@ class AwsWaitCondition(WaitCondition):
     }
     attributes = {"Data": Attribute("JSON text that maps each signal's `UniqueId` to its `Data`.", Kind.STRING)}
     keys = ("Handle", "Timeout", "Count")
+
+
+class AwsWaitConditionHandle(UrlHandle):
+    """`Ref` gives a signed URL, to which a server PUTs JSON with `Status`, `Reason`, `UniqueId` and `Data`."""
+
+    name = "AWS::CloudFormation::WaitConditionHandle"

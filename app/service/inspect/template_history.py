@@ -8,7 +8,6 @@ from app.engine.definitions.secret_properties import hidden_defaults_of
 from app.engine.model.stack_ref import StackReference
 from app.engine.operations.definition_history import MOST_KEPT, DefinitionChange
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments
 from app.engine.runtime.runtime import Runtime
 from app.planning.change import same
 from app.service import redaction
@@ -63,7 +62,7 @@ def history(runtime: Runtime, stack: StackRow, operation: int | None, *, redacte
     """Of the latest such operation, unless another is named. A reader learns only which parts changed."""
     refuse_if_nested(stack, _ONLY_A_ROOT)
     reader = Reader(runtime)
-    kept = ProjectDocuments(reader.session, runtime.keyring, stack.project).find(DEFINITION_CHANGE, stack.id)[::-1]
+    kept = reader.documents(stack.project).find(DEFINITION_CHANGE, stack.id)[::-1]
     changes = [DefinitionChange.from_json(one.body) for one in kept]
     operations = [Operation(c.operation, c.action, one.created_at) for c, one in zip(changes, kept, strict=True)]
     index = next((at for at, one in enumerate(operations) if operation in (None, one.id)), None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from zoneinfo import available_timezones
 
 from app.engine.features import drift
-from app.engine.runtime.documents import ProjectDocuments
+from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Runtime
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Conflict
@@ -33,7 +33,7 @@ def start(stack_commands: StackCommands, caller: Caller, stack: StackRow, *, rep
 def report(runtime: Runtime, stack: StackRow) -> dict[str, Json] | None:
     """Of the latest check, which may still be running."""
     refuse_if_nested(stack, _ONLY_A_ROOT)
-    kept = ProjectDocuments(runtime.database.reader, runtime.keyring, stack.project)
+    kept = Reader(runtime).documents(stack.project)
     if (found := kept.get(DRIFT, stack.id)) is None:
         return None
     findings = ({key: one.body.get(key) for key in _SHOWN} for one in kept.find(DRIFT_FINDING, stack.id))

@@ -3,7 +3,7 @@
 from dataclasses import asdict, replace
 
 from app.contract import Document
-from app.engine.runtime.documents import ProjectDocuments
+from app.engine.read.stored import Reader
 from app.engine.runtime.runtime import Runtime, Transaction
 from app.service.caller import Caller
 from app.service.errors import Conflict, NotFound
@@ -49,7 +49,7 @@ def plan(
 
 def saved(runtime: Runtime, caller: Caller, name: str | None) -> list[tuple[Document, bool]]:
     """Newest first, each with whether a stack has taken its name since."""
-    found = ProjectDocuments(runtime.database.reader, runtime.keyring, caller.project).find(PLAN, _KEY)
+    found = Reader(runtime).documents(caller.project).find(PLAN, _KEY)
     return [(one, _is_outdated(runtime, caller, one)) for one in reversed(found) if name in (None, _name_in(one))]
 
 
@@ -83,7 +83,7 @@ def apply(stack_commands: StackCommands, caller: Caller, plan_id: str) -> StackR
 
 
 def _find(runtime: Runtime, session: Session, caller: Caller, plan_id: str) -> Document:
-    found = ProjectDocuments(session, runtime.keyring, caller.project).get(PLAN, plan_id)
+    found = Reader(runtime, session).documents(caller.project).get(PLAN, plan_id)
     if found is None or found.key != _KEY:
         raise NotFound(f"There is no plan {plan_id[:100]} for a new stack. It may have been applied already.")
     return found

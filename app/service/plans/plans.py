@@ -8,7 +8,7 @@ from app.engine.analysis import plan
 from app.engine.features import adopt
 from app.engine.model.stack_ref import StackReference
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments, write
+from app.engine.runtime.documents import write
 from app.engine.runtime.runtime import Runtime, Transaction
 from app.service.caller import Caller
 from app.service.errors import Conflict, NotFound
@@ -68,7 +68,7 @@ def for_deletion(runtime: Runtime, stack: StackRow) -> dict[str, Json]:
 
 def saved(runtime: Runtime, stack: StackRow) -> list[tuple[Document, bool]]:
     """Newest first, each with whether the stack has changed since."""
-    found = ProjectDocuments(runtime.database.reader, runtime.keyring, stack.project).find(PLAN, stack.id)
+    found = Reader(runtime).documents(stack.project).find(PLAN, stack.id)
     state = _state_of(runtime, runtime.database.reader, stack) if found else None
     return [(plan, plan.body["state"] != state) for plan in reversed(found)]
 
@@ -108,7 +108,7 @@ def require_same_content(runtime: Runtime, checked: Checked, planned: str) -> No
 
 
 def _find(runtime: Runtime, stack: StackRow, plan_id: str) -> Document:
-    found = ProjectDocuments(runtime.database.reader, runtime.keyring, stack.project).get(PLAN, plan_id)
+    found = Reader(runtime).documents(stack.project).get(PLAN, plan_id)
     if found is None or found.key != stack.id:
         raise NotFound(f"Stack {stack.name} has no plan {plan_id[:100]}. It may have been applied already.")
     return found

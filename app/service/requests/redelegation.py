@@ -8,7 +8,6 @@ from app.engine.analysis.validation import ValidatedResource, ValidatedStack, va
 from app.engine.model.stack_ref import StackReference
 from app.engine.operations import credentials
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments
 from app.engine.runtime.runtime import STACK_TYPE
 from app.service.requests.compose import Stored
 from app.state.documents import SNAPSHOT
@@ -47,7 +46,7 @@ def in_stored_tree(reader: Reader, root_id: str) -> bool:
 
 
 def in_snapshots(reader: Reader, root: StackRow) -> bool:
-    snapshots = ProjectDocuments(reader.session, reader.runtime.keyring, root.project).find(SNAPSHOT, root.id)
+    snapshots = reader.documents(root.project).find(SNAPSHOT, root.id)
     return _in_definitions(reader, root, (one.body["definition_id"] for one in snapshots))
 
 

@@ -7,7 +7,7 @@ from app.contract import Document
 from app.contract.schema import conform
 from app.engine.operations import pushes
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments, decrypted, write
+from app.engine.runtime.documents import decrypted, write
 from app.engine.runtime.runtime import Runtime, Transaction
 from app.resources.software import declarations, records
 from app.resources.software.records import CONFIG, DEPLOYMENT
@@ -77,7 +77,7 @@ def show_deployment(runtime: Runtime, caller: Caller, deployment_id: str) -> Sho
 
 
 def server_metadata(runtime: Runtime, caller: Caller, server_id: str) -> list[Shown]:
-    shown = records.configs_for(ProjectDocuments(runtime.database.reader, runtime.keyring, caller.project), server_id)
+    shown = records.configs_for(Reader(runtime).documents(caller.project), server_id)
     return list(map(redaction.software_config, shown)) if caller.read_only else shown
 
 
@@ -132,7 +132,7 @@ def _hold(tx: Transaction, caller: Caller, kind: str, document_id: str) -> Docum
 
 
 def _show(runtime: Runtime, caller: Caller, kind: str, document_id: str) -> Shown:
-    stored = ProjectDocuments(runtime.database.reader, runtime.keyring, caller.project).get(kind, document_id)
+    stored = Reader(runtime).documents(caller.project).get(kind, document_id)
     if stored is None:
         raise _not_found(kind, document_id)
     return records.shown(stored)

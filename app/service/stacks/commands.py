@@ -16,7 +16,7 @@ from app.engine.model.stack_ref import StackReference
 from app.engine.operations import lifecycle, subscriptions
 from app.engine.operations.lifecycle import OperationOptions
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments, write
+from app.engine.runtime.documents import write
 from app.engine.runtime.runtime import Runtime, Transaction
 from app.planning.change import same
 from app.service.caller import Caller
@@ -314,7 +314,7 @@ def _holds_suspended(tx: Transaction, stack: StackRow) -> bool:
 
 
 def _retained(tx: Transaction, stack: StackRow) -> list[str]:
-    found = ProjectDocuments(tx.session, tx.runtime.keyring, stack.project).get(RETAINED, stack.id)
+    found = Reader(tx.runtime, tx.session).documents(stack.project).get(RETAINED, stack.id)
     return list(found.body) if found else []
 
 

@@ -8,7 +8,7 @@ from app.engine.model.stack_ref import StackReference
 from app.engine.operations import lifecycle
 from app.engine.operations.lifecycle import OperationOptions
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments, write
+from app.engine.runtime.documents import write
 from app.engine.runtime.runtime import Runtime
 from app.service.errors import BadRequest, NotFound, NotSupported
 from app.service.requests.preconditions import refuse_if_nested, refuse_update, refuse_while_busy
@@ -45,11 +45,11 @@ def take(stack_commands: StackCommands, stack: StackRow, name: str | None) -> Do
 
 
 def of_stack(runtime: Runtime, stack: StackRow) -> list[Document]:
-    return ProjectDocuments(runtime.database.reader, runtime.keyring, stack.project).find(SNAPSHOT, stack.id)
+    return Reader(runtime).documents(stack.project).find(SNAPSHOT, stack.id)
 
 
 def get(runtime: Runtime, stack: StackRow, snapshot_id: str) -> Document:
-    found = ProjectDocuments(runtime.database.reader, runtime.keyring, stack.project).get(SNAPSHOT, snapshot_id)
+    found = Reader(runtime).documents(stack.project).get(SNAPSHOT, snapshot_id)
     if found is None or found.key != stack.id:
         raise NotFound(f"Snapshot with id {snapshot_id} not found", "NotFound")
     return found

@@ -6,7 +6,7 @@ from app.engine.features import export as exporting
 from app.engine.operations import lifecycle
 from app.engine.operations.abandon import abandon_stack
 from app.engine.read.stored import Reader
-from app.engine.runtime.documents import ProjectDocuments, write
+from app.engine.runtime.documents import write
 from app.service.caller import Caller
 from app.service.errors import BadRequest, Forbidden, NotFound
 from app.service.requests.compose import StackRequest, with_export
@@ -31,7 +31,7 @@ def export(stack_commands: StackCommands, caller: Caller, stack: StackRow, *, ab
     with runtime.transaction(stack.root_id, durable=True) as tx:
         stack, reader = tx.stack(stack.id), Reader(runtime, tx.session)
         if stack.deleted_at is not None:
-            kept = ProjectDocuments(tx.session, runtime.keyring, stack.project).get(ABANDONED, stack.id)
+            kept = Reader(tx.runtime, tx.session).documents(stack.project).get(ABANDONED, stack.id)
             if kept is None:
                 raise NotFound(f"The Stack ({stack.name}) could not be found.")
             tx.stack_event(stack, f"The abandoned stack's export, with its secrets, was fetched by {caller.user}")
@@ -55,7 +55,7 @@ def export(stack_commands: StackCommands, caller: Caller, stack: StackRow, *, ab
 def last_abandoned(stack_commands: StackCommands, caller: Caller, name: str) -> str | None:
     """The id of the stack of this name that was abandoned last."""
     runtime = stack_commands.runtime
-    found = ProjectDocuments(runtime.database.reader, runtime.keyring, caller.project).find(ABANDONED, name)
+    found = Reader(runtime).documents(caller.project).find(ABANDONED, name)
     return found[-1].id if found else None
 
 
