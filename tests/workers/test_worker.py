@@ -80,7 +80,7 @@ def test_in_a_cluster_a_chain_stays_with_its_worker_and_the_rest_of_a_fan_out_do
         local.publish([Message(Task.ACTION, 99, "before the worker is up", 0)])
         worker = Worker(celery, engine, concurrency=2, lease_seconds=15, send_events=True, local=local)
         with running(worker):
-            celery.control.ping(limit=1, timeout=60)
+            wait_until(lambda: celery.control.ping(limit=1, timeout=0.5))  # one that is sent too soon is lost
             publish(celery, 0)
             wait_until(lambda: len(engine.ran) == 55)
     assert sent == [99, 51, 53]
