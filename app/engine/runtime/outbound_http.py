@@ -4,17 +4,16 @@ It uses http.client, which follows no redirect, proxy or compression of its own 
 """
 
 import http.client
-import socket
 import ssl
-import threading
 import time
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import unquote, urljoin, urlsplit
 
 from app.engine.model.settings import EngineSettings
+from app.engine.runtime.deadline_socket import DeadlineSocket
 
 MOST_REDIRECTS = 5
 _PORTS = {"http": 80, "https": 443}
@@ -101,19 +100,14 @@ def _exchange(
     too_slow = FetchError(f"{address.origin} took longer than the limit of {settings.fetch_seconds:g} s")
     headers = {"User-Agent": "stoker", **({} if body is None else {"Content-Type": "application/json"})}
     try:
-        with closing(_connect(address, max(deadline - time.monotonic(), 0.001))) as connection:
-            # A socket's timeout starts again with every byte, so a server that drips would never reach it.
-            watchdog = threading.Timer(deadline - time.monotonic(), _cut, [connection.sock])
-            watchdog.start()
-            try:
-                connection.request(method, address.path + (f"?{address.query}" if address.query else ""), body, headers)
-                with connection.getresponse() as response:
-                    wanted = method == "GET" and 200 <= response.status < 300
-                    promised = (response.length or 0) if wanted else 0
-                    if wanted and promised <= limit:
-                        content = _read(response, limit + 1)
-            finally:
-                watchdog.cancel()
+        with closing(_connect(address, deadline)) as connection:
+            connection.request(method, address.path + (f"?{address.query}" if address.query else ""), body, headers)
+            with http.client.HTTPResponse(connection.sock) as response:
+                response.begin()
+                wanted = method == "GET" and 200 <= response.status < 300
+                promised = (response.length or 0) if wanted else 0
+                if wanted and promised <= limit:
+                    content = _read(response, limit + 1)
     except (OSError, UnicodeError, http.client.HTTPException) as error:
         why = getattr(error, "strerror", None) or type(error).__name__
         raise (too_slow if time.monotonic() >= deadline else FetchError(f"{address.origin}: {why}")) from None
@@ -134,7 +128,8 @@ def _read(response: http.client.HTTPResponse, most: int) -> bytes:
     return bytes(content)
 
 
-def _connect(address: Address, seconds: float) -> http.client.HTTPConnection:
+def _connect(address: Address, deadline: float) -> http.client.HTTPConnection:
+    seconds = max(deadline - time.monotonic(), 0.001)
     connection = (
         http.client.HTTPSConnection(address.host, address.port, timeout=seconds, context=_tls())
         if address.scheme == "https"
@@ -145,14 +140,10 @@ def _connect(address: Address, seconds: float) -> http.client.HTTPConnection:
     except BaseException:
         connection.close()
         raise
+    connection.sock = DeadlineSocket(connection.sock, deadline)
     return connection
 
 
 @cache
 def _tls() -> ssl.SSLContext:
     return ssl.create_default_context()
-
-
-def _cut(connected: socket.socket) -> None:
-    with suppress(OSError):
-        socket.socket.shutdown(connected, socket.SHUT_RDWR)  # below TLS, whose state belongs to the reading thread
