@@ -14,6 +14,7 @@ from app.engine.runtime.publisher import Message
 from app.state.payloads import Task
 from app.store.db.connection import Database
 from stoker.settings import Settings
+from tests.support.servers import wait_until
 from tools.bench.servers import api_of, server
 from tools.bench.table import row
 from tools.bench.templates import diamond
@@ -78,7 +79,7 @@ class Loop:
 def _working(celery, loop, publisher):
     worker = Worker(celery, loop, send_events=False, local=publisher, **_DEFAULTS)
     worker.start()
-    celery.control.ping(limit=1, timeout=30)
+    wait_until(lambda: celery.control.ping(limit=1, timeout=0.5))
     try:
         yield
     finally:

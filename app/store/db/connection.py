@@ -43,6 +43,8 @@ def _now_on_postgresql(*_: Any, **__: Any) -> str:
 
 NOW = Now()
 _SELECT_NOW = select(NOW)
+# `NOW` is read again for each row, so no index can be searched for it. This is read once.
+NOW_ONCE = _SELECT_NOW.scalar_subquery()
 
 
 class Session:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Text, bindparam, cast, delete, insert, select, text, update
 
 from app.state.states import Role
-from app.store.db.connection import NOW, Session
+from app.store.db.connection import NOW_ONCE, Session
 from app.store.queries.stacks import SUBTREE
 from app.store.schema.rows import ResourceRow, chunks, columns
 from app.store.schema.tables import UNSETTLED, resources, stacks, steps
@@ -41,7 +41,7 @@ _GET = _SELECT.where(_THIS)
 _OF_STACK = _SELECT.where(_IN_STACK, IS_LISTED).order_by(_c.id)
 _OF_STACKS = _SELECT.where(_c.stack_id.in_(bindparam("stacks", expanding=True)), IS_LISTED).order_by(_c.id)
 _DUE_TO_FIRE = _SELECT.where(
-    _c.scheduled_at <= NOW, IS_CURRENT, _c.status != "IN_PROGRESS", _c.action.not_in(("SUSPEND", "DELETE"))
+    _c.scheduled_at <= NOW_ONCE, IS_CURRENT, _c.status != "IN_PROGRESS", _c.action.not_in(("SUSPEND", "DELETE"))
 ).order_by(_c.scheduled_at)
 _NAMED = _SELECT.where(_IN_STACK, _c.name.in_(bindparam("names", expanding=True)), IS_LISTED)
 _OUTLINE = select(*columns(resources, Outline._fields)).where(_IN_STACK, _c.role != Role.TOMBSTONE).order_by(_c.id)

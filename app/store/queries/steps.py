@@ -28,7 +28,8 @@ from sqlalchemy import (
 )
 
 from app.state.payloads import PAYLOADS, Apply, Payload, Plan, Refresh
-from app.store.db.connection import NOW, Session
+from app.store.db.among import Among
+from app.store.db.connection import NOW, NOW_ONCE, Session
 from app.store.schema.rows import P, StepRow, chunks, columns
 from app.store.schema.tables import resources, stacks, steps
 
@@ -79,7 +80,7 @@ def _waking(*where: ColumnElement[bool]) -> Update:
 def _unlocked(*where: ColumnElement[bool], limit: int | None = None) -> ColumnElement[bool]:
     """Housekeeping takes no root lock, so it must never wait for a row: that could deadlock."""
     chosen = select(_c.id).where(*where).order_by(_c.publish_at).limit(limit).with_for_update(skip_locked=True)
-    return _c.id.in_(chosen.correlate(None))
+    return Among(_c.id, chosen.correlate(None).scalar_subquery())
 
 
 def _sweeping(*where: ColumnElement[bool]) -> Update:
@@ -88,8 +89,8 @@ def _sweeping(*where: ColumnElement[bool]) -> Update:
         .where(
             _unlocked(
                 *where,
-                _c.publish_at <= NOW,
-                ~_c.published | (_c.publish_at <= NOW - bindparam("extra_seconds", type_=Double)),
+                _c.publish_at <= NOW_ONCE,
+                ~_c.published | (_c.publish_at <= NOW_ONCE - bindparam("extra_seconds", type_=Double)),
                 limit=500,
             )
         )
