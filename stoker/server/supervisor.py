@@ -41,6 +41,7 @@ def supervise(components: Mapping[str, Component], on_started: Callable[[], None
             component.start()
             running.callback(component.stop)
         gc.freeze()  # what start-up made lives for ever
+        gc.set_threshold(5000)  # a collection stops every thread, and one of more objects would hold up the API
         on_started()
         while not stopping:
             for name, component in components.items():

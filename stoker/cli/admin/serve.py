@@ -66,8 +66,7 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 
 
 def _server_settings(**flags: Any) -> "Settings":
-    # What start-up makes lives for ever, and a step's garbage is freed by reference counts.
-    gc.set_threshold(50_000)
+    gc.set_threshold(50_000)  # until the process has started, because what start-up makes lives for ever
 
     from stoker.server.logs import configure_logging
     from stoker.settings import load_settings
