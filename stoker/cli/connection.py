@@ -74,7 +74,7 @@ def _client(
         return nullcontext(connect(url, project, token))
     if url:
         raise StokerError("--embedded uses no server, so it does not take --url")
-    gc.set_threshold(50_000)  # as in a server: what start-up makes lives until the end
+    gc.set_threshold(50_000)  # what start-up makes lives until the end
     from stoker.embedded.run import embedded_client
     from stoker.settings import load_settings
 

@@ -3,7 +3,7 @@
 from app.contract import Document, Redelegates, RunsRemotely
 from app.engine.model.steps import new_step
 from app.engine.read.stored import Reader, StoredResource
-from app.engine.runtime.documents import ProjectDocuments, write
+from app.engine.runtime.documents import write
 from app.engine.runtime.runtime import Runtime, Transaction
 from app.state.documents import CREDENTIALS
 from app.state.payloads import Narrow, Payload, Redelegate, Release
@@ -17,7 +17,7 @@ SECONDS_BETWEEN_TRIES = 30
 
 def current(runtime: Runtime, session: Session, stack: StackRow) -> Document | None:
     """Its key begins with the user whose rights the tree acts with."""
-    return ProjectDocuments(session, runtime.keyring, stack.project).get(CREDENTIALS, stack.root_id)
+    return Reader(runtime, session).documents(stack.project).get(CREDENTIALS, stack.root_id)
 
 
 def keep(tx: Transaction, stack: StackRow, key: str | None, credentials: Json) -> None:

@@ -102,6 +102,7 @@ def _exchange(
     try:
         with closing(_connect(address, deadline)) as connection:
             connection.request(method, address.path + (f"?{address.query}" if address.query else ""), body, headers)
+            # Not `getresponse`, which may close the socket before the body is read.
             with http.client.HTTPResponse(connection.sock) as response:
                 response.begin()
                 wanted = method == "GET" and 200 <= response.status < 300
